@@ -1,0 +1,1 @@
+"""The CPU, CUDA and OpenCL backends, and the choice between them."""

@@ -1,0 +1,1 @@
+"""Numba kernels and the backend that threads them."""

@@ -1,0 +1,1 @@
+"""One driver and one kernel source for CUDA and OpenCL."""

@@ -1,0 +1,1 @@
+"""The bottom layer: plain-array types, argument checks, compilation, threads and memory."""

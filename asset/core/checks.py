@@ -1,0 +1,20 @@
+"""Checks of plain arguments, with errors that name them."""
+
+import numbers
+from typing import Any
+
+
+def whole_number(value: Any, name: str, low: int, high: int | None = None) -> int:
+    """``value`` as an int from ``low`` to ``high``."""
+    is_int = isinstance(value, numbers.Integral) and not isinstance(value, bool)
+    if not is_int or value < low or (high is not None and value > high):
+        bounds = f"of at least {low}" if high is None else f"from {low} to {high}"
+        raise ValueError(f"{name} must be an int {bounds}, not {value!r}")
+    return int(value)
+
+
+def probability(value: Any, name: str) -> float:
+    """``value`` as a float from 0 to 1."""
+    if not isinstance(value, numbers.Real) or not 0 <= float(value) <= 1:
+        raise ValueError(f"{name} must be a number from 0 to 1, not {value!r}")
+    return float(value)

@@ -1,0 +1,60 @@
+"""Memory budgets, and refusing what cannot fit before it is allocated."""
+
+import contextlib
+import functools
+import math
+import numbers
+import os
+import re
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+_PREFIXES = "KMGT"
+_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+
+
+@functools.cache
+def machine_bytes() -> int:
+    """The physical memory, or the container's limit where that is lower."""
+    if not hasattr(os, "sysconf"):
+        return 64 << 30  # Windows does not overcommit: NumPy itself refuses what cannot fit
+    limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
+    for path in _CONTAINER_LIMITS:
+        with contextlib.suppress(OSError, ValueError):
+            limits.append(int(Path(path).read_text()))
+    return min(limits)
+
+
+def parse_bytes(size: int | str, name: str) -> int:
+    """A number of bytes from an int or from text such as ``"500M"`` or ``"2 GiB"``."""
+    if isinstance(size, numbers.Real) and not isinstance(size, bool) and 0 < size < math.inf:
+        return int(size)
+    match = re.fullmatch(r"\s*(\d+\.?\d*)\s*(?:([KMGT])I?)?B?\s*", str(size).upper())
+    if match is None or float(match[1]) == 0:
+        raise ValueError(f'{name} must be a positive size such as "500M" or "2G", not {size!r}')
+    return int(float(match[1]) * 1024 ** (_PREFIXES.index(match[2]) + 1 if match[2] else 0))
+
+
+def format_bytes(count: float) -> str:
+    """``count`` bytes for people to read."""
+    power = min(max(int(math.log2(max(count, 1)) // 10), 1), len(_PREFIXES))
+    return f"{count / 1024**power:.1f} {_PREFIXES[power - 1]}iB"
+
+
+def require_memory(shape: tuple[int, ...], dtype: DTypeLike, what: str) -> None:
+    """Raise ``MemoryError`` unless an array of this shape fits in the machine's memory."""
+    needed = math.prod(int(side) for side in shape) * np.dtype(dtype).itemsize
+    if needed > machine_bytes():
+        raise MemoryError(
+            f"{what} of shape {shape} needs {format_bytes(needed)}, but this machine has "
+            f"{format_bytes(machine_bytes())}. Use wider bins or a shorter window, or "
+            "asset.detect, which holds no matrix."
+        )
+
+
+def zeros(shape: tuple[int, ...], dtype: DTypeLike, what: str) -> np.ndarray:
+    """``np.zeros``, refused at once where filling it would exhaust the machine."""
+    require_memory(shape, dtype, what)
+    return np.zeros(shape, dtype)

@@ -1,0 +1,100 @@
+"""Binned spikes as every kernel reads them."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from asset.core.jit import jit
+
+
+@jit
+def _group_by_bin(
+    neurons: np.ndarray, bins: np.ndarray, n_neurons: int, n_bins: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Counting sort by bin; then each bin's neurons are sorted and their repeats dropped."""
+    indptr = np.zeros(n_bins + 1, np.int64)
+    for spike in range(len(bins)):
+        if not (0 <= bins[spike] < n_bins and 0 <= neurons[spike] < n_neurons):
+            raise ValueError("a spike lies outside the raster")
+        indptr[bins[spike] + 1] += 1
+    for t in range(n_bins):
+        indptr[t + 1] += indptr[t]
+    grouped = np.empty(len(bins), np.int32)
+    for spike in range(len(bins)):
+        grouped[indptr[bins[spike]]] = neurons[spike]
+        indptr[bins[spike]] += 1
+    kept = start = 0
+    for t in range(n_bins):
+        stop, first = indptr[t], kept
+        indptr[t] = first
+        for spike in range(start, stop):
+            neuron, place = grouped[spike], kept
+            while place > first and grouped[place - 1] > neuron:
+                place -= 1
+            if place == first or grouped[place - 1] != neuron:
+                for later in range(kept, place, -1):
+                    grouped[later] = grouped[later - 1]
+                grouped[place] = neuron
+                kept += 1
+        start = stop
+    indptr[n_bins] = kept
+    return indptr, grouped[:kept]
+
+
+@dataclass(frozen=True, eq=False)
+class Raster:
+    """Which neurons fired in each bin. Trials lie end to end, with no bins between them."""
+
+    #: int64; the neurons of bin ``t`` are ``neurons[indptr[t]:indptr[t + 1]]``.
+    indptr: np.ndarray
+    #: int32; ascending and distinct within each bin.
+    neurons: np.ndarray
+    n_neurons: int
+    #: int64; trial ``k`` holds the bins from ``trial_edges[k]`` up to ``trial_edges[k + 1]``.
+    trial_edges: np.ndarray
+
+    @classmethod
+    def from_spikes(
+        cls, neurons: np.ndarray, bins: np.ndarray, n_neurons: int, trial_edges: np.ndarray
+    ) -> Self:
+        """From each spike's neuron index and bin, in any order; fastest in order of neuron."""
+        edges = np.asarray(trial_edges, np.int64)
+        indptr, grouped = _group_by_bin(
+            np.ascontiguousarray(neurons, np.int32),
+            np.ascontiguousarray(bins, np.int64),
+            int(n_neurons),
+            int(edges[-1]),
+        )
+        return cls(indptr, grouped, int(n_neurons), edges)
+
+    @property
+    def n_bins(self) -> int:
+        return len(self.indptr) - 1
+
+    def population(self) -> np.ndarray:
+        """How many neurons fired in each bin."""
+        return np.diff(self.indptr)
+
+    def bins(self) -> np.ndarray:
+        """The bin of each entry of ``neurons``."""
+        return np.repeat(np.arange(self.n_bins), self.population())
+
+    def trial_bounds(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each bin, the first bin of its trial and the one after the last."""
+        lengths = np.diff(self.trial_edges)
+        return np.repeat(self.trial_edges[:-1], lengths), np.repeat(self.trial_edges[1:], lengths)
+
+    def windows(self, half_width: int) -> tuple[np.ndarray, np.ndarray]:
+        """For each bin, the start and stop of the bins within ``half_width`` in its trial."""
+        first, stop = self.trial_bounds()
+        index = np.arange(self.n_bins)
+        return np.maximum(index - half_width, first), np.minimum(index + half_width + 1, stop)
+
+    def cut(self, start: int, stop: int) -> "Raster":
+        """The bins from ``start`` up to ``stop``, numbered from 0."""
+        indptr = self.indptr[start : stop + 1]
+        inner = self.trial_edges[(self.trial_edges > start) & (self.trial_edges < stop)]
+        edges = np.concatenate([[start], inner, [stop]]) - start
+        neurons = self.neurons[indptr[0] : indptr[-1]]
+        return Raster(indptr - indptr[0], neurons, self.n_neurons, edges)

@@ -1,0 +1,1 @@
+"""The search of a whole recording, block by block."""

@@ -1,0 +1,1 @@
+"""Spike trains: their many input forms, units, binning, rates and surrogates."""

@@ -1,0 +1,1 @@
+"""The steps of the method, on plain arrays and bin indices."""

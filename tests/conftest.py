@@ -1,0 +1,39 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)
+settings.load_profile("seeded")
+
+
+def available(name):
+    """Skip visibly without the backend, or fail where ASSET_TEST_REQUIRE lists it."""
+    from asset.backends.choice import open_backends
+    from asset.backends.errors import BackendError
+
+    try:
+        open_backends(name)
+    except BackendError as error:
+        if name in os.environ.get("ASSET_TEST_REQUIRE", "").split(","):
+            pytest.fail(f"{name} is required: {error}")
+        pytest.skip(str(error))
+    return name
+
+
+@pytest.fixture(params=["cpu", "opencl", "cuda"])
+def backend(request):
+    return available(request.param)
+
+
+@pytest.fixture(params=["opencl", "cuda"])
+def gpu_backend(request):
+    return available(request.param)
+
+
+@pytest.fixture(scope="session")
+def data_folder():
+    if not os.environ.get("ASSET_TEST_DATA"):
+        pytest.skip("ASSET_TEST_DATA does not name the folder of real recordings")
+    return Path(os.environ["ASSET_TEST_DATA"])

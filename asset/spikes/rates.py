@@ -1,0 +1,91 @@
+"""The chance that each neuron fires in each bin, from its spikes or from a supplied rate."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+import quantities as pq
+
+from asset.core.memory import zeros
+from asset.core.raster import Raster
+from asset.spikes.units import duration, per_second, rounding, seconds
+from asset.spikes.windows import DEFAULT_TOLERANCE, MAX_BINS
+
+
+def half_width(kernel_width: float, bin_size: float) -> int:
+    """How many bins on each side of a bin have their centres inside its rate kernel.
+
+    Both arguments are in seconds.
+    """
+    reach = min(kernel_width / bin_size / 2 + DEFAULT_TOLERANCE, MAX_BINS)
+    if not reach >= 1:
+        raise ValueError(
+            f"kernel_width ({kernel_width:g} s) must be at least twice bin_size ({bin_size:g} s): "
+            "a rate estimated from one bin explains every spike in it"
+        )
+    return int(reach)
+
+
+def estimated_chances(raster: Raster, reach: int) -> np.ndarray:
+    """The share of the bins within ``reach`` in which each neuron fired, as (bins, neurons)."""
+    totals = zeros((raster.n_bins + 1, raster.n_neurons), np.float64, "the rate estimate")
+    totals[raster.bins() + 1, raster.neurons] = 1
+    np.cumsum(totals, axis=0, out=totals)
+    first, stop = raster.windows(reach)
+    return (totals[stop] - totals[first]) / (stop - first)[:, None]
+
+
+def _hertz(rates: Any, name: str) -> np.ndarray:
+    if not isinstance(rates, pq.Quantity):
+        raise TypeError(f"{name} must be 'estimate', or rates with a unit such as quantities.Hz")
+    try:
+        count = per_second(pq.Quantity(1.0, rates.dimensionality**-1), name)
+    except ValueError:
+        raise ValueError(f"{name} must have a unit of rate, not {rates.dimensionality}") from None
+    return np.asarray(rates, np.float64) * count
+
+
+def _at_bins(rates: Any, times: np.ndarray, name: str) -> np.ndarray:
+    """One signal or array in Hz at ``times``, as (bins, channels)."""
+    values = _hertz(rates, name)
+    if not hasattr(rates, "sampling_period"):
+        if hasattr(rates, "times"):
+            raise ValueError(f"{name} must be sampled regularly: resample it first")
+        if values.shape not in ((), (len(times),)):
+            raise ValueError(
+                f"each neuron's rate in {name} must be a signal, one value, or one for each of "
+                f"the {len(times)} bins, not of shape {values.shape}"
+            )
+        return np.broadcast_to(values, len(times))[:, None]
+    start = seconds(rates.t_start, name)
+    period = duration(rates.sampling_period, name)
+    nudge = DEFAULT_TOLERANCE + rounding(start, times[0], times[-1]) / period
+    samples = np.floor((times - start) / period + nudge)
+    if samples[0] < 0 or samples[-1] >= len(values):
+        raise ValueError(
+            f"{name} covers {start:g} s to {start + len(values) * period:g} s, which is too short "
+            f"for bins that start from {times[0]:g} s to {times[-1]:g} s"
+        )
+    return values.reshape(len(values), -1)[samples.astype(np.intp)]
+
+
+def supplied_chances(
+    rates: Any, ids: list[Hashable], times: np.ndarray, bin_size: float, name: str
+) -> np.ndarray:
+    """The firing chances, as (bins, neurons), that ``rates`` give bins starting at ``times``."""
+    if isinstance(rates, Mapping):
+        if missing := [key for key in ids if key not in rates]:
+            raise ValueError(f"{name} has no rate for neuron {missing[0]!r}")
+        rates = [rates[key] for key in ids]
+    elif hasattr(rates, "times"):
+        rates = [rates]
+    elif isinstance(rates, str) or not np.iterable(rates):
+        raise ValueError(f"{name} must be 'estimate' or one rate for each neuron, not {rates!r}")
+    channels = [_at_bins(signal, times, name).T for signal in rates]
+    if (count := sum(map(len, channels))) != len(ids):
+        raise ValueError(f"{name} holds {count} rates, but there are {len(ids)} neurons")
+    hertz = np.concatenate(channels)
+    valid = (np.isfinite(hertz) & (hertz >= 0)).all(axis=1)
+    if not valid.all():
+        raise ValueError(f"{name} is negative, NaN or infinite for neuron {ids[valid.argmin()]!r}")
+    return np.ascontiguousarray(-np.expm1(-bin_size * hertz).T)

@@ -1,0 +1,185 @@
+"""Which stretch of a clock is analysed, and where in it each spike falls."""
+
+import inspect
+import itertools
+import math
+import os
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from asset.spikes.recording import starts_at_zero
+from asset.spikes.trains import SpikeSet, agreed_bound, shared_spikes
+from asset.spikes.units import rounding, same_time
+
+#: A spike this fraction of a bin or less before an edge lies on it.
+DEFAULT_TOLERANCE = 1e-8
+#: Three days in bins of a millisecond.
+MAX_BINS = 2**28
+
+
+@dataclass(frozen=True, eq=False)
+class Window:
+    """The whole bins of one trial and the spikes in them."""
+
+    source: SpikeSet
+    start: float
+    stop: float
+    n_bins: int
+    neurons: np.ndarray
+    #: float64 bins since ``start``; the whole part is the spike's bin.
+    positions: np.ndarray
+    #: Spikes that belong to the trial but to none of its whole bins.
+    n_lost: int
+
+
+def check_bin_count(n_bins: float, bin_size: float) -> None:
+    """Refuse more bins than the limit, before anything of that size is allocated."""
+    if n_bins > MAX_BINS:
+        raise ValueError(
+            f"bins of {bin_size:g} s make {n_bins:.3g} bins, above the limit of {MAX_BINS:,}: "
+            "check bin_size and the unit of the spike times"
+        )
+
+
+def _check_recorded(spikes: SpikeSet, start: float, stop: float) -> None:
+    if stop < start or same_time(start, stop):
+        raise ValueError(f"t_stop ({stop:g} s) must come after t_start ({start:g} s)")
+    first = -math.inf if spikes.starts is None else spikes.starts[1]
+    last = math.inf if spikes.stops is None else spikes.stops[0]
+    slack = 1e-9 + rounding(start, stop)
+    if start < first - slack or stop > last + slack:
+        raise ValueError(
+            f"the window from {start} s to {stop} s reaches outside the time in which all trains "
+            f"were recorded, {first} s to {last} s, and that would count as silence"
+        )
+
+
+def _place(
+    times: np.ndarray, start: float, stop: float, bin_size: float, tolerance: float
+) -> tuple[np.ndarray, float]:
+    """The times and ``stop`` in bins since ``start``: the one rule for every edge."""
+    nudge = tolerance + rounding(start, stop) / bin_size
+    positions = times - start
+    positions /= bin_size
+    positions += nudge
+    return positions, (stop - start) / bin_size + nudge
+
+
+def _bounds(
+    spikes: SpikeSet, bin_size: float, start: float | None, stop: float | None, tolerance: float
+) -> tuple[float, float]:
+    """The window asked for, else the one the trains state, else one around all the spikes."""
+    start = agreed_bound(spikes.starts, "t_start") if start is None else start
+    stop = agreed_bound(spikes.stops, "t_stop") if stop is None else stop
+    times = spikes.times
+    if start is None:
+        start = float(times.min()) if len(times) else 0.0
+        whole_bins = np.floor(_place(times[:0], 0.0, start, bin_size, DEFAULT_TOLERANCE)[1])
+        start = 0.0 if starts_at_zero(start) else float(whole_bins * bin_size)
+    if stop is None:
+        last = float(times.max(initial=start))
+        # Rounding at the stop, a bin further on, may nudge the last spike a little more.
+        whole_bins = np.floor(_place(times[:0], start, last + bin_size, bin_size, tolerance)[1])
+        stop = start + float(whole_bins * bin_size)
+    return start, stop
+
+
+def whole_window(
+    spikes: SpikeSet,
+    bin_size: float,
+    t_start: float | None = None,
+    t_stop: float | None = None,
+    tolerance: float = DEFAULT_TOLERANCE,
+) -> Window:
+    """The spikes as one trial. Those that ``t_start`` or ``t_stop`` cut off are not lost."""
+    start, stop = _bounds(spikes, bin_size, t_start, t_stop, tolerance)
+    check_bin_count((stop - start) / bin_size, bin_size)
+    _check_recorded(spikes, start, stop)
+    positions, end = _place(spikes.times, start, stop, bin_size, tolerance)
+    n_bins, neurons, n_lost = int(end), spikes.neurons, 0
+    if len(positions) and (positions.min() < 0 or positions.max() >= n_bins):
+        early, late = positions < 0, positions >= n_bins
+        inside = ~(early | late)
+        if t_stop is not None and not (spikes.stops and same_time(stop, spikes.stops[1])):
+            late &= positions < (stop - start) / bin_size
+        n_lost = int(np.count_nonzero(late) + (np.count_nonzero(early) if t_start is None else 0))
+        positions, neurons = positions[inside], neurons[inside]
+    return Window(spikes, start, stop, n_bins, neurons, positions, n_lost)
+
+
+def _disjoint_order(intervals: np.ndarray, slack: float) -> np.ndarray:
+    """The trials in order of time."""
+    order = np.lexsort((intervals[:, 1], intervals[:, 0]))
+    clashes = np.flatnonzero(intervals[order[:-1], 1] - intervals[order[1:], 0] > slack)
+    if len(clashes):
+        first, second = order[clashes[0] : clashes[0] + 2]
+        raise ValueError(
+            f"trials {first} and {second} overlap, so their common spikes would seem to repeat: "
+            "give disjoint trials"
+        )
+    return order
+
+
+def trial_windows(spikes: SpikeSet, intervals: np.ndarray, bin_size: float) -> list[Window]:
+    """The spikes cut into disjoint trials, each binned as it would be alone."""
+    filled = intervals[intervals[:, 1] > intervals[:, 0]]
+    if len(filled) == 0:
+        raise ValueError("every trial is empty, or lies outside t_start and t_stop")
+    earliest, latest = float(filled.min()), float(filled.max())
+    _check_recorded(spikes, earliest, latest)
+    order = _disjoint_order(intervals, 1e-9 + rounding(earliest, latest))
+    nudge = DEFAULT_TOLERANCE * bin_size + rounding(earliest, latest)
+    # Slot 0 lies before the first trial; slot k + 1 runs from the k-th start to the next.
+    slots = np.searchsorted(intervals[order, 0] - nudge, spikes.times, side="right")
+    grouped = np.argsort(slots.astype(np.min_scalar_type(len(order))), kind="stable")
+    ends = np.cumsum(np.bincount(slots, minlength=len(order) + 1))
+    windows = []
+    for (start, stop), slot in zip(intervals.tolist(), np.argsort(order), strict=True):
+        chosen = grouped[ends[slot] : ends[slot + 1]]
+        trial = SpikeSet(spikes.ids, spikes.neurons[chosen], spikes.times[chosen].clip(start))
+        if same_time(start, stop):
+            windows.append(Window(trial, start, stop, 0, trial.neurons[:0], trial.times[:0], 0))
+        else:
+            windows.append(whole_window(trial, bin_size, start, stop))
+    return windows
+
+
+def same_window(first: Window, second: Window) -> bool:
+    """Whether the two have the same bins."""
+    return same_time(first.start, second.start) and first.n_bins == second.n_bins
+
+
+def refuse_partial_overlap(windows: list[Window]) -> None:
+    """Raise where unequal windows cover the same stretch of one recording."""
+    for first, second in itertools.pairwise(sorted(windows, key=lambda window: window.start)):
+        start, stop = second.start, min(first.stop, second.stop)
+        if stop < start or same_time(start, stop) or same_window(first, second):
+            continue
+        if first.source is second.source or shared_spikes(first.source, second.source, start, stop):
+            raise ValueError(
+                f"the windows from {first.start:g} s to {first.stop:g} s and from {start:g} s to "
+                f"{second.stop:g} s overlap and hold the same spikes there, which would seem to "
+                "repeat: windows of one recording must be identical or disjoint"
+            )
+
+
+def warn_of_lost_spikes(windows: list[Window]) -> None:
+    """One warning for all the spikes that fall into no whole bin."""
+    n_lost = sum(window.n_lost for window in windows)
+    if n_lost:
+        spikes = "1 spike lies" if n_lost == 1 else f"{n_lost} spikes lie"
+        warnings.warn(
+            f"{spikes} past the last whole bin, or before the first, and will be left out",
+            stacklevel=_callers_level(),
+        )
+
+
+def _callers_level() -> int:
+    """The ``stacklevel`` at which our caller's warning points to the user's own line."""
+    package, frame, level = str(Path(__file__).parents[1]), inspect.currentframe(), 0
+    while frame is not None and frame.f_code.co_filename.startswith(package + os.sep):
+        frame, level = frame.f_back, level + 1
+    return level

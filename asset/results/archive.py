@@ -1,0 +1,94 @@
+"""The result file: a ZIP archive of one JSON header and NumPy arrays."""
+
+import json
+import os
+import secrets
+import zipfile
+import zlib
+from collections.abc import Hashable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+FORMAT = "asset-result"
+VERSION = 1
+_HEADER = "header.json"
+
+
+def encode_id(key: Hashable) -> Any:
+    """A neuron's id as JSON holds it; tuples become lists."""
+    if isinstance(key, np.generic):
+        key = key.item()
+    if isinstance(key, tuple):
+        return [encode_id(part) for part in key]
+    if isinstance(key, bytes):
+        return {"bytes": key.hex()}
+    if key is None or isinstance(key, str | int | float):
+        return key
+    raise TypeError(
+        f"the id {key!r} cannot be saved: ids must be numbers, text, bytes or tuples of these"
+    )
+
+
+def decode_id(value: Any) -> Hashable:
+    """The inverse of :func:`encode_id`."""
+    if isinstance(value, list):
+        return tuple(map(decode_id, value))
+    return bytes.fromhex(value["bytes"]) if isinstance(value, dict) else value
+
+
+def write(path: Path, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
+    """Write beside ``path``, then rename: it holds the old file or the whole new one."""
+    text = json.dumps({"format": FORMAT, "version": VERSION, **header}, indent=1)
+    target = Path(os.path.realpath(path))
+    draft = target.parent / f".asset-{secrets.token_hex(8)}.part"
+    try:
+        with open(draft, "xb") as file:
+            with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+                with archive.open(_HEADER, "w") as member:
+                    member.write(text.encode())
+                for name, array in arrays.items():
+                    with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                        np.save(member, array, allow_pickle=False)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
+        if draft.exists():
+            draft.unlink()
+
+
+def read(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    """The header and arrays; ``ValueError`` names what is wrong with any other file."""
+    with open(path, "rb") as file:
+        try:
+            archive = zipfile.ZipFile(file)
+            header = json.loads(archive.read(_HEADER)) if _HEADER in archive.namelist() else {}
+            is_ours = isinstance(header, dict) and header.get("format") == FORMAT
+            if is_ours and header["version"] == VERSION:
+                return header, {
+                    name.removesuffix(".npy"): np.load(archive.open(name), allow_pickle=False)
+                    for name in archive.namelist()
+                    if name.endswith(".npy")
+                }
+        except (
+            zipfile.BadZipFile,
+            zlib.error,
+            EOFError,
+            KeyError,
+            OSError,
+            RuntimeError,
+            ValueError,
+        ) as error:
+            raise ValueError(
+                f"{path} is truncated, damaged or not an asset result ({error})"
+            ) from None
+    if not is_ours:
+        raise ValueError(f"{path} is not an asset result")
+    raise ValueError(
+        f"{path} has format version {header['version']!r}, but this release reads version "
+        f"{VERSION}: upgrade with `pip install --upgrade asset-sse`"
+    )

@@ -1,0 +1,201 @@
+"""One SSE and one motif, in the user's ids and times."""
+
+import itertools
+import operator
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, overload
+
+import numpy as np
+import quantities as pq
+
+from asset.results.display import brief, format_times
+from asset.spikes.binning import BinnedSpikes
+from asset.stats.sse import links_by_cluster
+from asset.stats.tables import Clusters, MotifTable, SSEScores
+
+
+def _place(spikes: BinnedSpikes, bins: np.ndarray) -> tuple[np.ndarray | None, pq.Quantity]:
+    trials, times = spikes.locate(bins)
+    return trials if spikes.has_trials else None, pq.Quantity(times, pq.s)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SSE:
+    """A sequence of synchronous events that occurs twice.
+
+    Attributes
+    ----------
+    links : dict
+        ``{(i, j): {id, ...}}``: the neurons that fire in both bin ``i`` and the earlier bin
+        ``j``. Bins are counted through all trials, laid end to end.
+    onsets : Quantity
+        When the earlier and the later occurrence start, each on its trial's clock.
+    trials : numpy.ndarray or None
+        The trials of the two occurrences, counted from 0. None without trials.
+    neurons : list
+        The ids of its neurons, in the order in which they first fire.
+    score : float or None
+        Its evidence, as a natural logarithm. None with ``alpha=None``, as are the next two.
+    pvalue : float or None
+        Corrected for the whole search.
+    motif : int or None
+        The index of its motif in ``Result.motifs``.
+    """
+
+    links: dict[tuple[int, int], set[Hashable]]
+    onsets: pq.Quantity
+    trials: np.ndarray | None
+    neurons: list[Hashable]
+    score: float | None
+    pvalue: float | None
+    motif: int | None
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, SSE) and _same(self, other)
+
+    def __repr__(self) -> str:
+        tested = "" if self.pvalue is None else f", p = {self.pvalue:.2g}"
+        return (
+            f"<SSE: {len(self.links)} links, {len(self.neurons)} neurons, "
+            f"at {format_times(self.onsets, self.trials)}{tested}>"
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Motif:
+    """A sequence with all its occurrences.
+
+    Attributes
+    ----------
+    onsets : Quantity
+        When each occurrence starts, on its trial's clock.
+    trials : numpy.ndarray or None
+        The trial of each occurrence, counted from 0. None without trials.
+    neurons : list
+        The ids of its neurons, in firing order.
+    delays : Quantity
+        When each of ``neurons`` typically fires after the onset.
+    participation : numpy.ndarray
+        The share of the occurrences in which each of ``neurons`` fires within a bin of its delay.
+    duration : Quantity
+        From the start of its first bin to the end of its last.
+    score : float
+        The evidence pooled over its occurrences, as a natural logarithm.
+    pvalue : float
+        Corrected for the whole search.
+    onset_bins, delay_bins, neuron_indices : numpy.ndarray
+        ``onsets``, ``delays`` and ``neurons`` as indices into ``Result.spikes.raster``.
+    """
+
+    onsets: pq.Quantity
+    trials: np.ndarray | None
+    neurons: list[Hashable]
+    delays: pq.Quantity
+    participation: np.ndarray
+    duration: pq.Quantity
+    score: float
+    pvalue: float
+    onset_bins: np.ndarray
+    delay_bins: np.ndarray
+    neuron_indices: np.ndarray
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Motif) and _same(self, other)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Motif: {len(self.neurons)} neurons ({brief(self.neurons)}) in "
+            f"{1000 * self.duration.item():.4g} ms, {len(self.onsets)} occurrences, "
+            f"p = {self.pvalue:.2g}>"
+        )
+
+
+def _same(first: Any, second: Any) -> bool:
+    return all(
+        np.array_equal(mine, theirs) if isinstance(mine, np.ndarray) else mine == theirs
+        for mine, theirs in zip(vars(first).values(), vars(second).values(), strict=True)
+    )
+
+
+def build_motifs(spikes: BinnedSpikes, table: MotifTable) -> list[Motif]:
+    """The table's rows as objects."""
+    motifs = []
+    for k in range(len(table.scores)):
+        members = slice(*table.member_indptr[k : k + 2])
+        bins = table.onsets[slice(*table.onset_indptr[k : k + 2])].copy()
+        neurons, delays = table.neurons[members].copy(), table.delays[members].copy()
+        trials, onsets = _place(spikes, bins)
+        motifs.append(
+            Motif(
+                onsets=onsets,
+                trials=trials,
+                neurons=[spikes.ids[neuron] for neuron in neurons],
+                delays=delays * spikes.bin_size * pq.s,
+                participation=table.participation[members].copy(),
+                duration=(delays.max() + 1) * spikes.bin_size * pq.s,
+                score=float(table.scores[k]),
+                pvalue=float(table.pvalues[k]),
+                onset_bins=bins,
+                delay_bins=delays,
+                neuron_indices=neurons,
+            )
+        )
+    return motifs
+
+
+class SSEList(Sequence[SSE]):
+    """A read-only list of SSEs, each built when it is asked for."""
+
+    _BATCH = 256
+
+    def __init__(self, spikes: BinnedSpikes, clusters: Clusters, tested: SSEScores) -> None:
+        self._spikes, self._clusters, self._tested = spikes, clusters, tested
+
+    @cached_property
+    def _position(self) -> dict[Hashable, int]:
+        return {key: index for index, key in enumerate(self._spikes.ids)}
+
+    def _build(self, chosen: np.ndarray) -> Iterator[SSE]:
+        spikes, part, tested = self._spikes, self._clusters.take(chosen), self._tested
+        labels = np.repeat(np.arange(len(part)), np.diff(part.indptr))
+        found = links_by_cluster(
+            spikes.raster, spikes.raster, part.rows, part.cols, labels, spikes.ids
+        )
+        for k, links, bins in zip(chosen, found.values(), part.onsets(), strict=True):
+            trials, onsets = _place(spikes, bins)
+            events = (sorted(link, key=self._position.__getitem__) for link in links.values())
+            neurons = list(dict.fromkeys(itertools.chain.from_iterable(events)))
+            score, pvalue, motif = (
+                column[k].item() if len(column) else None
+                for column in (tested.scores, tested.pvalues, tested.motifs)
+            )
+            yield SSE(links, onsets, trials, neurons, score, pvalue, motif)
+
+    def __len__(self) -> int:
+        return len(self._clusters)
+
+    @overload
+    def __getitem__(self, index: int) -> SSE: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[SSE]: ...
+    def __getitem__(self, index: int | slice) -> SSE | list[SSE]:
+        if isinstance(index, slice):
+            return list(self._build(np.arange(*index.indices(len(self)))))
+        if not -len(self) <= operator.index(index) < len(self):
+            raise IndexError(f"there is no SSE {index}: the result has {len(self)}")
+        return next(self._build(np.array([index % len(self)])))
+
+    def __iter__(self) -> Iterator[SSE]:
+        for start in range(0, len(self), self._BATCH):
+            yield from self[start : start + self._BATCH]
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, SSEList | list | tuple):
+            return NotImplemented
+        return len(self) == len(other) and all(map(operator.eq, self, other))
+
+    def __repr__(self) -> str:
+        rest = [f"and {len(self) - 10:,} more"] if len(self) > 10 else []
+        return "[" + ",\n ".join([*map(repr, self[:10]), *rest]) + "]"

@@ -1,0 +1,243 @@
+"""The outcome of one search."""
+
+import html
+import os
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from asset.core.raster import Raster
+from asset.results import archive, frames
+from asset.results.display import Table, as_html, as_text, brief, counted, format_times
+from asset.results.findings import Motif, SSEList, build_motifs
+from asset.spikes.binning import BinnedSpikes
+from asset.stats.tables import Clusters, MotifTable, Null, SSEScores
+
+_TABLES: dict[str, Any] = {
+    "clusters": Clusters,
+    "sse_scores": SSEScores,
+    "motif_table": MotifTable,
+    "null": Null,
+}
+_ROWS_SHOWN = 20
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """What :func:`asset.detect` found, with all that is needed to plot and to repeat it.
+
+    Attributes
+    ----------
+    motifs : list of Motif
+        The significant motifs, strongest first. Empty with ``alpha=None``.
+    sses : sequence of SSE
+        The SSEs that are significant by themselves, strongest first. With ``alpha=None``, every
+        candidate, in the order of the stepwise API.
+    settings : dict
+        The settings of the search, with automatic ones filled in. Times are floats, in seconds.
+    seed : int or None
+        Passing it as ``rng`` repeats the search exactly. None with ``alpha=None``.
+    versions : dict
+        The versions of this package, Python and the libraries that the search ran on.
+    spikes : BinnedSpikes
+        The data as searched: ``.raster``, ``.ids``, ``.bin_size`` and ``.trial_starts``.
+    null : Null
+        For each surrogate its family and best scores (``.families``, ``.motif_scores``,
+        ``.sse_scores``), and the scores of the data's best candidate motifs
+        (``.observed_scores``). Empty with ``alpha=None``.
+    """
+
+    spikes: BinnedSpikes
+    settings: dict[str, Any]
+    seed: int | None
+    versions: dict[str, str]
+    clusters: Clusters
+    sse_scores: SSEScores = field(default_factory=SSEScores)
+    motif_table: MotifTable = field(default_factory=MotifTable)
+    null: Null = field(default_factory=Null)
+
+    @cached_property
+    def sses(self) -> SSEList:
+        return SSEList(self.spikes, self.clusters, self.sse_scores)
+
+    @cached_property
+    def motifs(self) -> list[Motif]:
+        return build_motifs(self.spikes, self.motif_table)
+
+    @property
+    def tested(self) -> bool:
+        """Whether significance was tested, that is, ``alpha`` was not None."""
+        return self.settings["alpha"] is not None
+
+    @property
+    def smallest_pvalue(self) -> float | None:
+        """The floor that ``n_surrogates`` puts under every p-value."""
+        return 1 / (self.settings["n_surrogates"] + 1) if self.tested else None
+
+    @property
+    def null_hypothesis(self) -> str | None:
+        """What the p-values are tested against, as a sentence for a paper."""
+        if not self.tested:
+            return None
+        return (
+            f"Within {1000 * self.settings['time_scale']:.3g} ms either way, spikes come in no "
+            "repeating order beyond what follows from each neuron's own rate, bursts and "
+            "regularity, from the rate of the population, or from groups of neurons that fire "
+            "together."
+        )
+
+    def summary(self) -> str:
+        """One sentence on what was found, and in what."""
+        spikes, alpha = self.spikes, self.settings["alpha"]
+        where = f"in {spikes.raster.n_bins * spikes.bin_size:,.6g} s of "
+        where += counted(len(spikes.ids), "neuron")
+        if spikes.has_trials:
+            where += f" ({counted(len(spikes.trial_starts), 'trial')})"
+        if alpha is None:
+            return f"{counted(len(self.sses), 'candidate SSE')} {where}, not tested (alpha=None)."
+        if not self.motifs:
+            return f"No significant sequence {where} at alpha = {alpha:g}."
+        return (
+            f"{counted(len(self.motifs), 'motif')} and {counted(len(self.sses), 'SSE')} {where} "
+            f"are significant at alpha = {alpha:g}."
+        )
+
+    def _overview(self) -> tuple[Table, str]:
+        """The first rows of the main table, and a note to go under it."""
+        if self.tested:
+            total = len(self.motifs)
+            table = [["motif", "p", "score", "occurrences", "duration", "neurons", "in order"]]
+            for k, motif in enumerate(self.motifs[:_ROWS_SHOWN]):
+                cells = k, f"{motif.pvalue:.2g}", f"{motif.score:.1f}", len(motif.onsets)
+                length = f"{1000 * motif.duration.item():.4g} ms"
+                table.append(
+                    [*map(str, (*cells, length, len(motif.neurons))), brief(motif.neurons)]
+                )
+            note = (
+                f"With n_surrogates={self.settings['n_surrogates']}, "
+                f"p cannot fall below {self.smallest_pvalue:.2g}."
+            )
+        else:
+            total, note = len(self.sses), ""
+            table = [["SSE", "onsets", "links", "neurons", "in order"]]
+            for k, sse in enumerate(self.sses[:_ROWS_SHOWN]):
+                row = k, format_times(sse.onsets, sse.trials), len(sse.links), len(sse.neurons)
+                table.append([*map(str, row), brief(sse.neurons)])
+        rest = f"... and {total - _ROWS_SHOWN:,} more. " if total > _ROWS_SHOWN else ""
+        return (table, (rest + note).strip()) if total else ([], "")
+
+    def __repr__(self) -> str:
+        table, note = self._overview()
+        return "\n".join(filter(None, [self.summary(), as_text(table), note]))
+
+    def _repr_html_(self) -> str:
+        table, note = self._overview()
+        parts = [f"<p>{html.escape(self.summary())}</p>", as_html(table) if table else ""]
+        return "".join(filter(None, [*parts, note and f"<p>{html.escape(note)}</p>"]))
+
+    def columns(self, table: str | None = None) -> dict[str, np.ndarray]:
+        """The columns of :meth:`to_dataframe` as arrays, without pandas."""
+        if table is None:
+            table = "motifs" if self.tested else "sses"
+        if table == "sses":
+            scores = self.sse_scores if self.tested else None
+            return frames.sse_columns(self.spikes, self.clusters, scores)
+        makers = {
+            "motifs": frames.motif_columns,
+            "occurrences": frames.occurrence_columns,
+            "neurons": frames.neuron_columns,
+        }
+        if table not in makers:
+            raise ValueError(f"table must be one of {', '.join(makers)} or sses, not {table!r}")
+        return makers[table](self.spikes, self.motif_table)
+
+    def to_dataframe(self, table: str | None = None) -> Any:
+        """One of the result's tables as a ``pandas.DataFrame``, with times in seconds.
+
+        Parameters
+        ----------
+        table : {'motifs', 'occurrences', 'neurons', 'sses'}, optional
+            What a row is: a motif, one occurrence of a motif, one neuron of a motif, or an SSE.
+            By default motifs, or SSEs with ``alpha=None``.
+        """
+        try:
+            import pandas as pd
+        except ImportError:
+            raise ImportError('to_dataframe needs pandas: pip install "asset-sse[io]"') from None
+        return pd.DataFrame(self.columns(table)).infer_objects()
+
+    def _arrays(self) -> dict[str, np.ndarray]:
+        raster = self.spikes.raster
+        return {
+            "spikes/indptr": raster.indptr,
+            "spikes/neurons": raster.neurons,
+            "spikes/trial_edges": raster.trial_edges,
+            "spikes/trial_starts": self.spikes.trial_starts,
+        } | {
+            f"{name}/{column}": array
+            for name in _TABLES
+            for column, array in vars(getattr(self, name)).items()
+        }
+
+    def _header(self) -> dict[str, Any]:
+        return {
+            "settings": self.settings,
+            "seed": self.seed,
+            "versions": self.versions,
+            "ids": self.spikes.ids,
+            "has_trials": bool(self.spikes.has_trials),
+            "shared_clock": bool(self.spikes.shared_clock),
+        }
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Result):
+            return NotImplemented
+        pairs = zip(self._arrays().values(), other._arrays().values(), strict=True)
+        return self._header() == other._header() and all(np.array_equal(*pair) for pair in pairs)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write everything to one file, which :func:`asset.load` reads.
+
+        A file already at ``path`` is replaced only once the new one is complete.
+        """
+        ids = [archive.encode_id(key) for key in self.spikes.ids]
+        archive.write(Path(path), self._header() | {"ids": ids}, self._arrays())
+
+
+def load(path: str | os.PathLike[str]) -> Result:
+    """Read a file written by :meth:`Result.save`. Nothing in it is ever run as code.
+
+    Raises
+    ------
+    ValueError
+        If the file is truncated, damaged, of another kind, or of a newer format version.
+    """
+    header, arrays = archive.read(Path(path))
+    try:
+        ids = [archive.decode_id(value) for value in header["ids"]]
+        settings: dict[str, Any] = {
+            name: tuple(value) if isinstance(value, list) else value
+            for name, value in header["settings"].items()
+        }
+        indptr, neurons, edges, starts = (
+            arrays[f"spikes/{name}"]
+            for name in ("indptr", "neurons", "trial_edges", "trial_starts")
+        )
+        # Rebuilt, not trusted: compiled code follows these indices without checking them.
+        bins = Raster(indptr, neurons, len(ids), edges).bins()
+        if len(bins) != len(neurons) or edges[-1] != len(indptr) - 1:
+            raise ValueError("its spikes do not fit their bins")
+        raster = Raster.from_spikes(neurons, bins, len(ids), edges)
+        spikes = BinnedSpikes(
+            raster, ids, settings["bin_size"], starts, header["has_trials"], header["shared_clock"]
+        )
+        tables = {
+            name: kind(*(arrays[f"{name}/{column.name}"] for column in fields(kind)))
+            for name, kind in _TABLES.items()
+        }
+        return Result(spikes, settings, header["seed"], header["versions"], **tables)
+    except (AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
+        raise ValueError(f"{path} is a damaged asset result ({error!r})") from None

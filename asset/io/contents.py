@@ -1,0 +1,18 @@
+"""What every reader returns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import quantities as pq
+
+
+@dataclass(frozen=True)
+class Contents:
+    """The arguments of :class:`asset.Recording`, with None for what the file does not state."""
+
+    trains: Mapping[Any, pq.Quantity]
+    t_start: pq.Quantity | None = None
+    t_stop: pq.Quantity | None = None
+    trials: pq.Quantity | None = None
+    trial_offsets: pq.Quantity | None = None

@@ -1,0 +1,155 @@
+"""Find the table in a text file: its separator, its header, and what the lines above it state."""
+
+import csv
+import re
+from dataclasses import dataclass
+
+from asset.io import spelling
+from asset.io.clock import UNIT_NAMES, Clock, hertz
+from asset.io.columns import is_id, is_time, unit_in, words
+from asset.io.errors import ReadError
+
+#: The table must begin within this many lines.
+HEAD_LINES = 1000
+WHITESPACE = " "
+#: A comment mark counts only before a space, since ``#3`` may be an id and ``#N/A`` a lost time.
+COMMENT = re.compile(r"^[ \t]*(?:(?:#+|%+|//)(?:[ \t].*|[^\s,;|]*)|```.*)$", re.MULTILINE)
+_UNIT = "|".join(sorted(UNIT_NAMES, key=len, reverse=True))
+_STATED_UNIT = re.compile(
+    rf"(?:\btime[ _]?units?\W+|\b(?:spike )?(?:times?|timestamps?) (?:are |is )?in )({_UNIT})\b",
+    re.I,
+)
+_STATED_RATE = re.compile(
+    r"\b(?:sampl(?:e|ing)[ _]?(?:rate|frequency)|fs)[\s\"',;:=]+(\d+(?:\.\d+)?) ?(k?)Hz\b", re.I
+)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where a text file's table lies."""
+
+    separator: str
+    #: Lines before the first row of data.
+    skipped: int
+    #: One for each field of the widest row, empty if unnamed.
+    names: list[str]
+    #: As written, to recognise its repeats in files that were joined.
+    header: str | None
+    stated: Clock
+    #: The first rows of data, as cells.
+    sample: list[list[str]]
+
+
+def split(line: str, separator: str) -> list[str]:
+    """A line's cells, without empty ones at its end."""
+    if separator == WHITESPACE:
+        line = line.replace("\t", " ").strip()
+    cells = [
+        cell.strip()
+        for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    ]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def _is_data(cells: list[str]) -> bool:
+    return sum(map(bool, cells)) >= 2 and any(map(spelling.is_number, cells))
+
+
+def _header_cells(line: str, separator: str) -> list[str]:
+    """Headers are often commented out, and then not always separated as the rows are."""
+    line = re.sub(r"^\s*(#+|%+|//) *", "", line)
+    for mark in (separator, "\t", ";", ","):
+        if mark != WHITESPACE and len(cells := split(line, mark)) > 1:
+            return cells
+    return split(re.sub(r"\s+(?=[(\[])", "", line), WHITESPACE)
+
+
+def _separator(lines: list[str]) -> str:
+    rows = [line for line in lines if re.search(r"\d", line) and not COMMENT.fullmatch(line)][-50:]
+    counts = {mark: sum(_is_data(split(row, mark)) for row in rows) for mark in "\t;|, "}
+    usable = [mark for mark, count in counts.items() if count == max(counts.values())]
+    if usable[-2:] != [",", WHITESPACE] or len(usable) > 2:
+        return usable[0]
+
+    # Commas and spaces also occur inside cells, as in "unit 1,0.5" and "1 0,5".
+    def fit(mark: str) -> float:
+        cells = [split(line, mark) for line in lines if line.strip()]
+        shares = [sum(map(spelling.is_number, row)) / len(row) for row in cells if _is_data(row)]
+        return sum(shares) + any(len(row) > 1 and any(map(is_time, row)) for row in cells)
+
+    return max(usable, key=fit)
+
+
+def _is_units_row(cells: list[str]) -> bool:
+    found = [word for cell in cells for word in words(cell)]
+    return any(word in UNIT_NAMES for word in found) and all(
+        word in UNIT_NAMES or word in ("mv", "uv", "hz", "au", "none") for word in found
+    )
+
+
+def _named_header(lines: list[str], separator: str, asked: list[str]) -> int | None:
+    """The line that names the columns, where its names are known ones."""
+    best, best_score = None, 0
+    for number, line in enumerate(lines):
+        cells = _header_cells(line, separator)
+        if len(cells) < 2 or any(map(spelling.is_number, cells)) or _is_units_row(cells):
+            continue
+        following = (
+            split(later, separator) for later in lines[number + 1 :] if not COMMENT.fullmatch(later)
+        )
+        width = len(next(filter(_is_data, following), cells))
+        is_prose = separator not in line or separator == WHITESPACE or COMMENT.fullmatch(line)
+        if (is_prose and len(cells) != width) or words(cells[0]) == ["time", "unit"]:
+            continue
+        score = any(map(is_time, cells)) + any(map(is_id, cells))
+        score += 2 * any(words(cell) == words(name) for cell in cells for name in asked)
+        if score > best_score:
+            best, best_score = number, score
+    return best
+
+
+def _stated(preamble: list[str]) -> Clock:
+    text = "\n".join(preamble)
+    units = {UNIT_NAMES[word.lower()] for word in _STATED_UNIT.findall(text)}
+    # "30.000 Hz" is thirty to some and thirty thousand to others.
+    rates = {
+        hertz(float(number) * (1000 if kilo else 1), "the sampling rate")
+        for number, kilo in _STATED_RATE.findall(text)
+        if spelling.parse(number, ",") in (None, float(number))
+    }
+    return Clock(units.pop() if len(units) == 1 else None, rates.pop() if len(rates) == 1 else None)
+
+
+def find_layout(lines: list[str], asked: list[str]) -> Layout:
+    """From a file's first lines and the column names that the caller gave."""
+    separator = _separator(lines)
+    rows = [[] if COMMENT.fullmatch(line) else split(line, separator) for line in lines]
+    header = _named_header(lines, separator, asked)
+    start = 0 if header is None else header + 1
+    first = next((n for n in range(start, len(rows)) if _is_data(rows[n])), None)
+    if first is None:
+        raise ReadError("it holds no table with the id and the time of a spike in each row")
+    if header is None:
+        above = [n for n in range(first) if rows[n] and not _is_units_row(rows[n])]
+        if above and len(rows[above[-1]]) == len(rows[first]) and separator != WHITESPACE:
+            header = above[-1]
+    names = [] if header is None else _header_cells(lines[header], separator)
+    if header is not None:
+        # Only a row of units may lie between header and data: any other is a damaged spike.
+        first = next(
+            n for n in range(header + 1, first + 1) if rows[n] and not _is_units_row(rows[n])
+        )
+        for cells in rows[header + 1 : first]:
+            for place, cell in enumerate(cells[: len(names)]):
+                names[place] += f" ({cell})" if unit_in(cell) and is_time(names[place]) else ""
+    sample = [cells for cells in rows[first:] if cells]
+    return Layout(
+        separator,
+        first,
+        names + [""] * (max(map(len, sample)) - len(names)),
+        None if header is None else lines[header],
+        _stated([line for n, line in enumerate(lines[:first]) if n != header]),
+        sample,
+    )

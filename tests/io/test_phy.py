@@ -1,0 +1,73 @@
+import numpy as np
+import pytest
+
+import asset
+
+ALL = {3: [0.5, 2.0], 7: [1.0], 12: [1.5]}
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """As Kilosort 2 writes it on Windows: columns, and a path that is no valid Python."""
+    np.save(tmp_path / "spike_times.npy", np.array([[15000], [30000], [45000], [60000]], "u8"))
+    np.save(tmp_path / "spike_templates.npy", np.array([[0], [1], [1], [0]], "u4"))
+    np.save(tmp_path / "spike_clusters.npy", np.array([3, 7, 12, 3], "i4"))
+    params = "dat_path = 'C:\\Users\\é.bin'\r\nsample_rate = 30000.  # Hz\r\n"
+    (tmp_path / "params.py").write_bytes(params.encode("cp1252"))
+    return tmp_path
+
+
+def test_clusters_else_templates(folder, as_lists):
+    assert as_lists(asset.read_spikes(folder)) == ALL
+    assert as_lists(asset.read_spikes(folder / "params.py")) == ALL
+    (folder / "spike_clusters.npy").unlink()
+    assert as_lists(asset.read_spikes(folder)) == {0: [0.5, 2.0], 1: [1.0, 1.5]}
+
+
+def test_the_curators_labels_decide(folder, refusal):
+    (folder / "cluster_KSLabel.tsv").write_text("cluster_id\tKSLabel\n3\tmua\n7\tgood\n12\tgood\n")
+    (folder / "cluster_group.tsv").write_text("cluster_id\tgroup\r\n3\tgood\r\n7\tNoise\r\n\r\n")
+    assert list(asset.read_spikes(folder)) == [3, 12]
+    assert list(asset.read_spikes(folder, include_noise=True)) == [3, 7, 12]
+    assert list(asset.read_spikes(folder, labels="noise")) == [7]
+    assert list(asset.read_spikes(folder, labels=["good"], units=["12"])) == [12]
+    assert "'good', 'noise'" in refusal(folder, labels="great")
+
+
+def test_params_are_never_run(folder, refusal, as_lists):
+    marker = folder / "ran"
+    (folder / "params.py").write_text(f"open({str(marker)!r}, 'w')\nsample_rate = 3 * 10000\n")
+    assert "sampling_rate=" in refusal(folder)
+    assert as_lists(asset.read_spikes(folder, sampling_rate=30000)) == ALL
+    assert not marker.exists()
+
+
+def test_a_calibrated_rate_replaces_the_stated_one(folder):
+    with pytest.warns(UserWarning, match="30000"):
+        assert asset.read_spikes(folder, sampling_rate=15000)[7].item() == 2
+
+
+def test_damaged_folders(folder, refusal):
+    (folder / "params.py").unlink()
+    assert "sampling_rate=" in refusal(folder)
+    np.save(folder / "spike_clusters.npy", np.arange(3))
+    assert "4 spikes, but spike_clusters.npy has 3" in refusal(folder)
+    times = folder / "spike_times.npy"
+    times.write_bytes(times.read_bytes()[:-5])
+    assert "spike_times.npy: cannot be read" in refusal(folder)
+
+
+def test_agrees_with_spikeinterface(tmp_path):
+    extractors = pytest.importorskip("spikeinterface.extractors")
+    rng, folder = np.random.default_rng(0), tmp_path / "kilosort4"
+    folder.mkdir()
+    np.save(folder / "spike_times.npy", np.sort(rng.integers(0, 10**7, 5000)))
+    np.save(folder / "spike_clusters.npy", rng.integers(0, 20, 5000, "i4"))
+    (folder / "params.py").write_text("sample_rate = 29999.87\n")
+    groups = "".join(f"{n}\t{'noise' if n % 3 else 'good'}\n" for n in range(20))
+    (folder / "cluster_group.tsv").write_text("cluster_id\tgroup\n" + groups)
+    theirs = extractors.read_phy(folder, exclude_cluster_groups="noise")
+    ours = asset.read_spikes(tmp_path)
+    assert list(ours) == list(theirs.unit_ids)
+    for unit, times in ours.items():
+        np.testing.assert_allclose(times.magnitude, theirs.get_unit_spike_train(unit) / 29999.87)

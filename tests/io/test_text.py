@@ -1,0 +1,210 @@
+import contextlib
+
+import numpy as np
+import pytest
+import quantities as pq
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import asset
+import asset.io
+
+pytest.importorskip("pandas")
+
+CLEAN = {1: [0.5, 1234.125], 2: [0.25]}
+SAME_AS_CLEAN = {
+    "clean": "unit,time_s\n1,0.5\n2,0.25\n1,1234.125\n",
+    "windows": "\ufeffunit,time_s\r\n1,0.5\r\n2,0.25\r\n1,1234.125",
+    "old mac": "unit,time_s\r1,0.5\r2,0.25\r1,1234.125\r",
+    "unsorted": "unit,time_s\n1,1234.125\n2,0.25\n1,0.5\n",
+    "reversed": "Spike Time (s)\tNeuron ID\n0.5\t1\n0.25\t2\n1234.125\t1\n",
+    "aligned": " CELL   TIME [S]\n  1    0.5\n  2    0.25 \n  1 1234.125\n",
+    "european": "sep=;\nNeuron;Zeit in s\n1;0,5\n2;0,25\n1;1.234,125\n;\n",
+    "spaces and commas": "unit time_s\n1 0,5\n2 0,25\n1 1234,125\n",
+    "quoted commas": 'unit,time_s\n"1","0,5"\n"2","0,25"\n"1","1234,125"\n',
+    "thousands": 'unit,time_s\n1,0.5\n2,0.25\n1,"1,234.125"\n',
+    "title": "Rat 3, day 2\nExported,2024\n\nunit,time_s\n1,0.5\n\n2,0.25\n \n1,1234.125\n",
+    "comments": "# times in s\n# by a script\n1,0.5\n# a pause\n2,0.25\n1,1234.125\n",
+    "savetxt": "# id time_s\n1.000e+00,5.0e-01\n2.000e+00,2.5e-01\n1.000e+00,1.234125e+03\n",
+    "pandas index": ",cluster_id,spikeTimesSec,amplitude\n0,1.0,0.5,3\n1,2.0,0.25,\n2,1,1234.125,4",
+    "units row": "unit,time\n,ms\n1,500\n2,250\n1,1234125\n",
+    "unit above": "Time unit,ms\nunit,time\n1,500\n2,250\n1,1234125\n",
+    "rate above": "# Sampling rate: 8 kHz\nunit|sample\n1|4000\n2|2000\n1|9873000\n",
+    "joined": "unit,time_s\n1,0.5\n2,0.25\nunit,time_s\n1,1234.125\n",
+    "unknown name": "Zelle,time_s\n1,0.5\n2,0.25\n1,1234.125\n",
+    "one channel each": "channel,unit,time_s\n7,1,0.5\n7,2,0.25\n7,1,1234.125\n",
+}
+
+
+@pytest.fixture
+def write(tmp_path):
+    def written(text, name="spikes.csv", encoding="utf-8"):
+        (tmp_path / name).write_bytes(text.encode(encoding))
+        return tmp_path / name
+
+    return written
+
+
+@pytest.mark.parametrize("name", SAME_AS_CLEAN)
+def test_files_as_people_save_them(name, write, as_lists):
+    assert as_lists(asset.read_spikes(write(SAME_AS_CLEAN[name]))) == CLEAN
+
+
+@pytest.mark.parametrize(
+    ("text", "cause", "options"),
+    [
+        ("unit,time\n1,0.5\n2,.25\n1,1234.125", "time_unit=", {"time_unit": pq.s}),
+        ("unit,sample\n1,4\n2,2\n1,9873", "sampling_rate=", {"sampling_rate": 8 * pq.Hz}),
+        ("500,1\n250,2\n1234125,1", "time_column=", {"time_column": 0, "time_unit": "ms"}),
+        ("unit;time_ms\n1;500\n2;250\n1;1.234.125\n", None, {}),
+        ("unit,cell,time_s\n1,5,.5\n2,5,.25\n1,5,1234.125", "id_column=", {"id_column": "unit"}),
+    ],
+)
+def test_an_open_question_names_its_option(text, cause, options, write, refusal, as_lists):
+    if cause:
+        assert cause in refusal(write(text))
+    assert as_lists(asset.read_spikes(write(text), **options)) == CLEAN
+
+
+@pytest.mark.parametrize(("decimal", "time"), [(",", 1.234), (".", 1234.0)])
+def test_one_comma_before_three_digits_is_ambiguous(decimal, time, write, refusal, as_lists):
+    path = write("unit\ttime_s\n1\t1,234\n")
+    assert "'1,234' in line 2" in refusal(path)
+    assert as_lists(asset.read_spikes(path, decimal=decimal)) == {1: [time]}
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "cause"),
+    [
+        ("", {}, "empty"),
+        ("unit,time_s\n", {}, "no table"),
+        ("Dear reader,\nthis is a letter.\n", {}, "no table"),
+        ("unit,time_s\n1,0.5\n\n2", {}, "line 4 has no time"),
+        ("unit,time_s\n1,\n2,0.5\n", {}, "line 2 has no time"),
+        ("unit,time_s\n1,0.5\n2,NaN\n", {}, "line 3 has 'NaN'"),
+        ("time_s,unit\n0.5,1\n#N/A,2\n", {}, "line 3 has '#N/A'"),
+        ("unit,time_s\n1,0.5\n,0.7\n", {}, "line 3 has nothing for an id"),
+        ("unit,time_s\n1,0,5\n2,0,25\n", {}, "line 2 has more fields"),
+        ("unit;time_s\n1;0.5\n2;0,25\n", {}, "but the decimal mark is"),
+        ('unit,time_s\n1,0.5\n"2,0.7\n', {}, "quotation mark"),
+        ("Session,3\n1,0.5\n", {"time_unit": "s"}, "line 1 has 'Session'"),
+        ("0.1,0.2\n0.3,0.4\n", {"time_unit": "s"}, "cannot tell"),
+        ("unit,time_ms\n1,5\n", {"time_unit": "s"}, "are in ms"),
+        ("unit,time\n1,0.5\n", {"sampling_rate": 30000}, "not whole"),
+        ("unit,time_s\n1,0.5\n", {"time_column": "t"}, "'unit', 'time_s'"),
+        ("unit,time_s\n1,0.5\n", {"labels": "good"}, "does not apply"),
+        ("unit,time_s\n1,0.5\n", {"units": [2]}, "'2' is not among"),
+    ],
+)
+def test_refusals_name_the_cause(text, options, cause, write, refusal):
+    assert cause in refusal(write(text), **options)
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [("3,inf", "'inf'"), ("3,", "no time"), ("3,1,5", "more"), ("3,1,5,7", "more")],
+)
+def test_damage_far_down_a_long_file(row, cause, write, refusal):
+    rows = "".join(f"{n % 7},{n / 8}\n" for n in range(3000))
+    message = refusal(write(f"A title\nunit,time_s\n{rows}{row}\n"))
+    assert "line 3003 " in message
+    assert cause in message
+
+
+def test_names_stay_as_written_in_natural_order(write):
+    names = ["#1", "1.10", "=1+1", "NA", "a, b", "unit 2", "unit 10", "é"]
+    rows = "".join(f'"{name}",0.5\n' for name in reversed(names))
+    assert sorted(asset.read_spikes(write("unit,time_s\n" + rows))) == sorted(names)
+    assert list(asset.read_spikes(write("unit,time_s\nu10,1\nu2,2\n"))) == ["u2", "u10"]
+    assert list(asset.read_spikes(write(f"unit,time_s\n{2**63 + 1},1\n"))) == [2**63 + 1]
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_other_encodings_are_asked_for(encoding, write, refusal, as_lists):
+    path = write("unit,time (µs)\né,500000\n", encoding=encoding)
+    assert "encoding=" in refusal(path)
+    assert as_lists(asset.read_spikes(path, encoding=encoding)) == {"é": [0.5]}
+
+
+def test_units_numbered_within_channels_are_not_merged(write, refusal, as_lists):
+    path = write("Channel,Unit,Timestamp (s)\n3,1,0.5\n4,1,0.25\n")
+    assert "both columns" in refusal(path)
+    recording = asset.read_spikes(path, id_column=["channel", "unit"])
+    assert as_lists(recording) == {"3/1": [0.5], "4/1": [0.25]}
+
+
+def test_trials_with_their_own_clocks_are_not_superimposed(write, as_lists):
+    path = write("trial,unit,time_s\n1,1,0.25\n1,2,0.5\n2,1,-0.25\n2,2,0.75\n")
+    recording = asset.read_spikes(path)
+    offset = recording.trial_offsets[1].item()
+    assert as_lists(recording) == {1: [0.25, offset - 0.25], 2: [0.5, offset + 0.75]}
+    assert recording.trials[0, 1] < recording.trials[1, 0]
+    assert as_lists(asset.read_spikes(path, trials=False)) == {1: [-0.25, 0.25], 2: [0.5, 0.75]}
+
+
+def test_trials_on_one_clock_keep_it(write):
+    recording = asset.read_spikes(write("trial,unit,time_s\n1,1,1\n1,2,2\n2,1,7\n2,2,9\n"))
+    np.testing.assert_allclose(recording.trials.magnitude, [[1, 2], [7, 9]])
+    assert recording.trial_offsets is None
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("trial;Stop (ms);Start (ms);side\n1;1500;500;left\n2;3000;2000;right\n", {}),
+        ("0.5 1.5\n2 3\n", {"time_unit": "s"}),
+    ],
+)
+def test_read_trials(text, options, write):
+    assert asset.io.read_trials(write(text), **options).magnitude.tolist() == [[0.5, 1.5], [2, 3]]
+
+
+@given(
+    seed=st.integers(0, 2**32),
+    n_spikes=st.sampled_from([2, 30, 1500]),
+    separator=st.sampled_from([",", ";", "\t", " ", "|", ", "]),
+    decimal=st.sampled_from(".,"),
+    id_form=st.sampled_from(["{}", "{}.0", "n{}"]),
+    above=st.sampled_from(["", "Spikes of day two\n\n", "# sorted by hand, twice\n"]),
+    has_header=st.booleans(),
+    step=st.sampled_from([1, -1]),
+    line_end=st.sampled_from(["\n", "\r\n", "\n\n"]),
+)
+@settings(max_examples=80)
+def test_any_style_gives_the_same_spikes(
+    tmp_path_factory, seed, n_spikes, separator, decimal, id_form, above, has_header, step, line_end
+):
+    rng = np.random.default_rng(seed)
+    ids, times = rng.integers(0, 12, n_spikes).tolist(), rng.uniform(0, 5000, n_spikes).tolist()
+    named = id_form.startswith("n")
+    # Without a header, "n1 0,5" could also be neuron "n1 0" at time 5.
+    decimal = "." if "," in separator or (separator == " " and named) else decimal
+    rows = [["Unit", "Time"]] * has_header
+    rows += [
+        [id_form.format(u), repr(t).replace(".", decimal)] for u, t in zip(ids, times, strict=True)
+    ]
+    path = tmp_path_factory.getbasetemp() / "style.txt"
+    path.write_bytes((above + line_end.join(separator.join(row[::step]) for row in rows)).encode())
+    expected = {}
+    for time, unit in sorted(zip(times, ids, strict=True)):
+        expected.setdefault(f"n{unit}" if named else unit, []).append(time)
+    recording = asset.read_spikes(path, time_unit="s")
+    assert {unit: train.magnitude.tolist() for unit, train in recording.items()} == expected
+
+
+@given(st.lists(st.sampled_from([*'0127.,;\t \n\n"#-e', "unit", "time_s", "ms", "\n1,0.5\n"])))
+@settings(max_examples=300)
+def test_any_text_is_read_or_refused_by_name(tmp_path_factory, pieces):
+    path = tmp_path_factory.getbasetemp() / "noise.csv"
+    path.write_text("".join(pieces))
+    with contextlib.suppress(asset.io.ReadError):
+        recording = asset.read_spikes(path, time_unit="s")
+        assert 0 < sum(map(len, recording.values())) <= len(path.read_text().splitlines())
+
+
+def test_songbird(data_folder):
+    path = data_folder / "songbird" / "songbird_spikes.txt"
+    recording, table = asset.read_spikes(path, time_unit="s"), np.loadtxt(path)
+    assert (len(recording), sum(map(len, recording.values()))) == (74, 3336)
+    for unit, times in recording.items():
+        np.testing.assert_array_equal(times.magnitude, np.sort(table[table[:, 0] == unit, 1]))

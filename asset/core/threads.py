@@ -4,7 +4,7 @@ import functools
 import os
 import threading
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -21,42 +21,52 @@ def thread_count() -> int:
 @functools.cache
 def _pool(process_id: int) -> ThreadPoolExecutor:
     # Keyed by process, because a forked child inherits the pool without its threads.
-    return ThreadPoolExecutor(thread_count(), thread_name_prefix="asset")
+    # The spare threads serve nested calls and those that only wait for a device.
+    return ThreadPoolExecutor(thread_count() + 16, thread_name_prefix="asset")
 
 
 def thread_map(
-    function: Callable[[Item], Value], items: Iterable[Item], workers: int | None = None
+    function: Callable[[Item], Value],
+    items: Iterable[Item],
+    workers: int | None = None,
+    failed: threading.Event | None = None,
 ) -> list[Value]:
     """``[function(item) for item in items]`` on up to ``workers`` threads, the caller among them.
 
-    Calls may nest. An error or Ctrl-C ends the work once the items in hand are done.
+    Calls may nest. An error or Ctrl-C ends the work once the items in hand are done, and
+    sets ``failed``, which long items can watch.
     """
     todo = list(items)
     workers = min(workers or thread_count(), len(todo))
     if workers <= 1:
         return [function(item) for item in todo]
     values: dict[int, Value] = {}
+    errors: list[BaseException] = []
     numbered = iter(list(enumerate(todo)))
-    failed = threading.Event()
+    stop = failed or threading.Event()
 
     def work() -> None:
         try:
             for index, item in numbered:
-                if failed.is_set():
-                    return
+                if stop.is_set():
+                    raise CancelledError
                 values[index] = function(item)
-        except BaseException:
-            failed.set()
-            raise
+        except BaseException as error:
+            errors.append(error)
+            stop.set()
 
     helpers = [_pool(os.getpid()).submit(work) for _ in range(workers - 1)]
+    work()
     try:
-        work()
-    finally:
         # A helper that has not started is not waited for, so nested calls cannot deadlock.
-        errors = [helper.exception() for helper in helpers if not helper.cancel()]
-    for error in filter(None, errors):
-        raise error
+        for helper in [helper for helper in helpers if not helper.cancel()]:
+            helper.result()
+    except BaseException:
+        stop.set()
+        raise
+    if errors:
+        # The cause, rather than the cancellations that followed from it.
+        raise min(errors, key=lambda error: isinstance(error, CancelledError))
     return [values[index] for index in range(len(todo))]
 
 

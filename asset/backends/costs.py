@@ -1,0 +1,60 @@
+"""Rough counts of simple operations. They size pieces of work and choose a backend."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from asset.core.settings import JointFilter
+from asset.core.threads import thread_count
+
+if TYPE_CHECKING:
+    from asset.core.raster import Raster
+
+#: Loading a binding, making a context and building a program.
+GPU_START_SECONDS = 1.0
+_CORE_RATE, _GPU_RATE = 1.5e10, 2e12
+_BUS_BYTES_PER_SECOND = 1e10
+_LAUNCH_SECONDS = 1e-4
+# The operations that repay waking one more thread.
+_THREAD_OPERATIONS = 4e7
+
+
+@dataclass(frozen=True)
+class Job:
+    """The work of one call."""
+
+    operations: float
+    #: What a GPU would have to be sent and send back.
+    transferred_bytes: float
+    #: How many such calls are expected, and the launches and copies that a GPU needs for one.
+    repeats: float = 1
+    launches: int = 4
+
+    def cpu_seconds(self) -> float:
+        threads = min(thread_count(), max(self.operations / _THREAD_OPERATIONS, 1))
+        return self.operations / (_CORE_RATE * threads)
+
+    def gpu_seconds(self) -> float:
+        transfer = self.transferred_bytes / _BUS_BYTES_PER_SECOND
+        return self.launches * _LAUNCH_SECONDS + transfer + self.operations / _GPU_RATE
+
+
+def order_operations(d: int) -> float:
+    """The order statistics of one pixel."""
+    return d**3 / 3 + 2 * d**2 + 40 * d
+
+
+def filter_operations(joint: JointFilter) -> float:
+    """Both stages for one pixel of a dense matrix."""
+    ranked = joint.size / 4 + 2 * joint.width + 4
+    return 2 * ranked * (joint.n_largest + 1) + order_operations(joint.n_largest)
+
+
+def candidate_operations(joint: JointFilter) -> float:
+    """The screen of one candidate of a search, whose filter is read on its own."""
+    return joint.size * (2 * joint.n_largest + 12) + order_operations(joint.n_largest)
+
+
+def pair_operations(raster: "Raster", joint: JointFilter) -> float:
+    """The search of one pair of bins, with a usual share of candidates."""
+    population = len(raster.neurons) / max(raster.n_bins, 1)
+    return 8 + population + 0.003 * candidate_operations(joint)

@@ -1,0 +1,88 @@
+"""The joint stages over staged tiles and over rows of values."""
+
+import numpy as np
+
+from asset.backends import tiling
+from asset.backends.cpu.order import (
+    LANES,
+    LEAST_KEY,
+    entries_within,
+    joint_probability,
+    new_scratch,
+    rank,
+    tiny_survival,
+)
+from asset.backends.cpu.simd import store
+from asset.core.jit import jit
+
+# Below this, one minus the joint probability no longer holds S to a relative 1e-9.
+_SMALL_SURVIVAL = 1e-3
+GROUP = tiling.GROUP
+_EMPTY, _CORE, _PAIR, _PIXEL = range(4)
+
+
+@jit
+def filter_tile(
+    keys: np.ndarray,
+    plan: np.ndarray,
+    runs: np.ndarray,
+    bounds: tuple[int, int, int, int],
+    lag: int,
+    length: int,
+    width: int,
+    d: int,
+    smallest_tail: float,
+    chain: bool,
+    out: np.ndarray,
+) -> None:
+    """Fill a tile of ``out`` with each pixel's joint probability, or unchained its ranking."""
+    top, bottom, left, right = bounds
+    n_rows, n_cols = out.shape[:2]
+    reach, pitch = length // 2, keys.shape[1]
+    offsets = np.empty(len(plan), np.int64)
+    for at in range(len(plan)):
+        offsets[at] = plan[at, 0] * pitch + plan[at, 1]
+    rankings = np.full((4, d, LANES), LEAST_KEY)
+    scratch, counts, joint = new_scratch(d), np.empty(LANES), np.empty(LANES)
+    for group_row in range(top, bottom, GROUP):
+        for group_col in range(left - GROUP + 1, min(right, group_row - lag + 1), LANES):
+            base = (group_row - top) * pitch + group_col - left + GROUP - 1
+            for run in range(len(runs) - 1):
+                target = _CORE if run == 0 else _PAIR if run % 3 == 1 else _PIXEL
+                rank(keys, base, offsets, runs[run], runs[run + 1], rankings, target - 1, target)
+                step = run - 2 - run // 4
+                row, col = group_row + step, group_col + step
+                if target != _PIXEL or row >= bottom:
+                    continue
+                first, stop = max(left - col, 0), min(LANES, right - col, row - lag - col + 1)
+                if not chain:
+                    for lane in range(first, stop):
+                        for place in range(d):
+                            out[row, col + lane, d - 1 - place] = rankings[_PIXEL, place, lane]
+                    continue
+                for lane in range(LANES):
+                    a, b = reach - row, reach - col - lane
+                    counts[lane] = entries_within(length, width, a, a + n_rows, b, b + n_cols)
+                store(joint, 0, joint_probability(rankings, _PIXEL, counts, smallest_tail, scratch))
+                for lane in range(first, stop):
+                    out[row, col + lane, 0] = joint[lane]
+
+
+@jit
+def survival_rows(u: np.ndarray, n: np.ndarray, out: np.ndarray) -> None:
+    """``S`` of each ascending row of ``u``."""
+    d = u.shape[1]
+    ranking = np.full((1, d, LANES), LEAST_KEY)
+    scratch, counts, joint = new_scratch(d), np.ones(LANES), np.empty(LANES)
+    paths, terms = np.empty(d), np.empty(d)
+    for start in range(0, len(u), LANES):
+        lanes = min(LANES, len(u) - start)
+        for lane in range(lanes):
+            counts[lane] = n[start + lane]
+            for place in range(d):
+                ranking[0, place, lane] = u[start + lane, d - 1 - place] - 1.0
+        store(joint, 0, joint_probability(ranking, 0, counts, 0.0, scratch))
+        for row in range(start, start + lanes):
+            out[row] = 1.0 - joint[row - start]
+            if out[row] < _SMALL_SURVIVAL:
+                out[row] = tiny_survival(u[row], n[row], paths, terms)

@@ -1,0 +1,124 @@
+"""Kernels that fill the intersection and probability matrices of the stepwise analysis."""
+
+import numpy as np
+
+from asset.backends import base
+from asset.backends.axis import Axis
+from asset.backends.cpu.poisson import poisson_below
+from asset.backends.cpu.simd import count_bits, if_greater, load, splat, store
+from asset.backends.cpu.walk import (
+    STRIP,
+    expected_overlap,
+    fill_table,
+    overlaps_of_row,
+    products_of_row,
+)
+from asset.core.jit import jit
+
+SURROGATE_LANES = base.SURROGATE_LANES
+
+
+@jit
+def fill_overlaps(
+    x: Axis, y: Axis, start: int, stop: int, table: np.ndarray, imat: np.ndarray
+) -> None:
+    """Fill the rows from ``start`` up to ``stop``."""
+    overlaps = np.empty(STRIP, np.uint16)
+    for left in range(0, imat.shape[1], STRIP):
+        fill_table(y, left, table)
+        for row in range(start, stop):
+            overlaps_of_row(x, row, table, overlaps, 0)
+            out = imat[row, left : left + STRIP]
+            for col in range(len(out)):
+                out[col] = overlaps[col]
+
+
+@jit
+def fill_estimated(
+    x: Axis,
+    y: Axis,
+    start: int,
+    stop: int,
+    table: np.ndarray,
+    spikes_per_sum: int,
+    imat: np.ndarray,
+    pmat: np.ndarray,
+) -> None:
+    """Fill the rows from ``start`` up to ``stop`` of a zeroed ``pmat``."""
+    products, cols = np.empty(STRIP, np.int32), np.empty(STRIP + 1, np.int64)
+    for left in range(0, imat.shape[1], STRIP):
+        fill_table(y, left, table)
+        for row in range(start, stop):
+            products_of_row(x, row, row == start, table, spikes_per_sum, products, 0, 0)
+            # Listing the overlaps first spares a branch that no processor can predict.
+            listed = 0
+            for col in range(left, min(left + STRIP, imat.shape[1])):
+                cols[listed] = col
+                listed += imat[row, col] > 0
+            for col in cols[:listed]:
+                mean = expected_overlap(products[col - left], x, row, y, col)
+                pmat[row, col] = poisson_below(int(imat[row, col]), mean)
+
+
+@jit
+def means_to_probabilities(imat: np.ndarray, means: np.ndarray) -> None:
+    """Replace each expected overlap with the chance of an overlap below that in ``imat``."""
+    for row in range(len(imat)):
+        for col in range(imat.shape[1]):
+            overlap = int(imat[row, col])
+            means[row, col] = poisson_below(overlap, means[row, col]) if overlap else 0.0
+
+
+@jit
+def list_overlaps(imat: np.ndarray, lower_only: bool) -> np.ndarray:
+    """``(row, col, overlap)`` of each pixel with an overlap, in strips that suit the cache."""
+    n_rows, n_cols = imat.shape
+    count = 0
+    for row in range(n_rows):
+        for col in range(row + 1 if lower_only else n_cols):
+            count += imat[row, col] > 0
+    pixels = np.empty((count + 1, 3), np.int32)
+    count = 0
+    for left in range(0, n_cols, STRIP):
+        for row in range(left if lower_only else 0, n_rows):
+            for col in range(left, min(left + STRIP, row + 1 if lower_only else n_cols)):
+                pixels[count, 0], pixels[count, 1], pixels[count, 2] = row, col, imat[row, col]
+                count += imat[row, col] > 0
+    return pixels[:count]
+
+
+@jit
+def set_spike_bits(
+    neurons: np.ndarray, bins: np.ndarray, first: int, stop: int, bits: np.ndarray
+) -> None:
+    """Set bit ``neuron`` of ``bits[surrogate // lanes, bin, :, surrogate % lanes]``."""
+    for surrogate in range(first, stop):
+        words = bits[surrogate // SURROGATE_LANES, :, :, surrogate % SURROGATE_LANES]
+        for spike in range(len(neurons)):
+            if 0 <= bins[surrogate, spike] < len(words):
+                words[bins[surrogate, spike], neurons[spike] >> 6] |= 1 << (neurons[spike] & 63)
+
+
+@jit
+def count_reaching(
+    bits_x: np.ndarray, bits_y: np.ndarray, pixels: np.ndarray, out: np.ndarray
+) -> None:
+    """For each ``(row, col, overlap)``, add how many surrogates reach that overlap."""
+    n_groups, n_rows, n_words, _ = bits_x.shape
+    n_cols, words = bits_y.shape[1], n_words * SURROGATE_LANES
+    flags = np.empty(SURROGATE_LANES, np.int64)
+    for group in range(n_groups):
+        for pixel in range(len(pixels)):
+            at_x = (group * n_rows + pixels[pixel, 0]) * words
+            at_y = (group * n_cols + pixels[pixel, 1]) * words
+            overlap = splat(0, bits_x, SURROGATE_LANES)
+            for word in range(0, words, SURROGATE_LANES):
+                common = load(bits_x, at_x + word, SURROGATE_LANES) & load(
+                    bits_y, at_y + word, SURROGATE_LANES
+                )
+                overlap = overlap + count_bits(common)
+            store(flags, 0, if_greater(pixels[pixel, 2], overlap, 0, 1))
+            reaching = 0
+            for lane in range(SURROGATE_LANES):
+                reaching += flags[lane]
+            out[pixel] += reaching

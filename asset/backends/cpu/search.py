@@ -1,0 +1,263 @@
+"""The search kernel: from spikes to masked pixels, with only a few rows of a strip in memory."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from asset.backends.axis import Axis
+from asset.backends.cpu.order import (
+    LANES,
+    LEAST_KEY,
+    entries_within,
+    joint_probability,
+    new_scratch,
+    rank,
+)
+from asset.backends.cpu.poisson import poisson_below
+from asset.backends.cpu.simd import count_bits, float_bits, load, nonzero_bits, splat, store
+from asset.backends.cpu.walk import (
+    STRIP,
+    expected_overlap,
+    fill_table,
+    overlaps_of_row,
+    products_of_row,
+    window_length,
+)
+from asset.backends.levels import (
+    CANDIDATE_LEVEL,
+    JOINT_MARGIN,
+    MEAN_DISCOUNT,
+    MEAN_OFFSET,
+    MEAN_SHIFT,
+    Levels,
+)
+from asset.core.jit import inline, jit
+
+# Rows walked before their candidates are tested: enough to fill the lanes, few enough for cache.
+_BATCH_ROWS = 48
+
+
+class Criteria(NamedTuple):
+    """A :class:`~asset.core.settings.PixelTest` as Numba can take it."""
+
+    length: int
+    width: int
+    n_largest: int
+    smallest_tail: float
+    pmat_threshold: float
+    jmat_threshold: float
+
+
+class _Rows(NamedTuple):
+    """The latest rows of the strip; row ``r`` lies in slot ``r & (slots - 1)``."""
+
+    overlaps: np.ndarray
+    products: np.ndarray
+    levels: np.ndarray
+
+
+class _Workspace(NamedTuple):
+    keys: np.ndarray
+    offsets: np.ndarray
+    rankings: np.ndarray
+    counts: np.ndarray
+    scratch: np.ndarray
+    joint: np.ndarray
+
+
+@inline
+def _grade_row(
+    rows: _Rows,
+    row: int,
+    row_scale: float,
+    col_scales: np.ndarray,
+    table: np.ndarray,
+    first: int,
+    stop: int,
+    candidates: np.ndarray,
+    n_candidates: int,
+) -> int:
+    """Look up the row's levels, and list its candidates from column ``first`` up to ``stop``."""
+    slot = np.uint64(row & (len(rows.levels) - 1))
+    store(rows.levels, slot * STRIP, splat(0, rows.levels, STRIP))
+    for part in range(0, STRIP, 64):
+        remaining = nonzero_bits(load(rows.overlaps, np.int64(slot) * STRIP + part, 64))
+        while remaining:
+            col = part + count_bits(~remaining & (remaining - 1))
+            remaining &= remaining - 1
+            at = np.uint64(col)
+            mean = np.float32(rows.products[slot, at]) * row_scale * col_scales[at]
+            column = min(max((float_bits(mean) >> MEAN_SHIFT) - MEAN_OFFSET, 0), table.shape[1] - 1)
+            level = table[rows.overlaps[slot, at], np.uint64(column)]
+            rows.levels[slot, at] = level
+            if level >= CANDIDATE_LEVEL and first <= col < stop:
+                candidates[n_candidates] = row * STRIP + col
+                n_candidates += 1
+    return n_candidates
+
+
+@inline
+def _probability(rows: _Rows, x: Axis, row: int, y: Axis, left: int, col: int) -> float:
+    slot = row & (len(rows.levels) - 1)
+    if rows.overlaps[slot, col] == 0:
+        return 0.0
+    mean = expected_overlap(rows.products[slot, col], x, row, y, left + col)
+    return poisson_below(rows.overlaps[slot, col], mean)
+
+
+@inline
+def _gather(
+    rows: _Rows,
+    x: Axis,
+    y: Axis,
+    left: int,
+    pixel: int,
+    criteria: Criteria,
+    level_keys: np.ndarray,
+    exact: bool,
+    keys: np.ndarray,
+    lane: int,
+) -> int:
+    """Write the keys of the pixel's filter to a lane, and return how many lie in its trials."""
+    length, width = criteria.length, criteria.width
+    row, col = pixel // STRIP, pixel % STRIP
+    top, side = row - length // 2, col - length // 2
+    a0, a1 = max(x.bounds[row, 2] - top, 0), min(x.bounds[row, 3] - top, length)
+    b0 = max(y.bounds[left + col, 2] - left - side, 0)
+    b1 = min(y.bounds[left + col, 3] - left - side, length)
+    count = 0
+    for a in range(a0, a1):
+        slot = np.uint64((top + a) & (len(rows.levels) - 1))
+        for b in range(side + max(b0, a - width), side + min(b1, a + width + 1)):
+            if exact:
+                keys[count, lane] = _probability(rows, x, top + a, y, left, b) - 1.0
+            else:
+                keys[np.uint64(count), np.uint64(lane)] = level_keys[
+                    rows.levels[slot, np.uint64(b)]
+                ]
+            count += 1
+    for missing in range(count, len(keys)):
+        keys[missing, lane] = LEAST_KEY
+    return count
+
+
+@inline
+def _keep_passing(
+    rows: _Rows,
+    x: Axis,
+    y: Axis,
+    left: int,
+    pixels: np.ndarray,
+    criteria: Criteria,
+    level_keys: np.ndarray,
+    exact: bool,
+    work: _Workspace,
+) -> int:
+    """Move the pixels that pass, exactly or on their levels, to the front. Returns their number."""
+    threshold = criteria.jmat_threshold - (0.0 if exact else JOINT_MARGIN)
+    kept = 0
+    for start in range(0, len(pixels), LANES):
+        lanes = min(LANES, len(pixels) - start)
+        for lane in range(lanes):
+            work.counts[lane] = _gather(
+                rows, x, y, left, pixels[start + lane], criteria, level_keys, exact, work.keys, lane
+            )
+        rank(work.keys, 0, work.offsets, 0, len(work.offsets), work.rankings, 0, 1)
+        joint = joint_probability(
+            work.rankings, 1, work.counts, criteria.smallest_tail, work.scratch
+        )
+        store(work.joint, 0, joint)
+        for lane in range(lanes):
+            pixel = pixels[start + lane]
+            if work.joint[lane] > threshold and (
+                not exact
+                or _probability(rows, x, pixel // STRIP, y, left, pixel % STRIP)
+                > criteria.pmat_threshold
+            ):
+                pixels[kept] = pixel
+                kept += 1
+    return kept
+
+
+@jit
+def search_runs(
+    x: Axis,
+    y: Axis,
+    first: np.ndarray,
+    stop: np.ndarray,
+    runs: np.ndarray,
+    criteria: Criteria,
+    levels: Levels,
+    table: np.ndarray,
+    spikes_per_sum: int,
+    found: np.ndarray,
+) -> int:
+    """Search each run ``(first column, first row, stop row)``, a strip less its margins wide.
+
+    Returns the number of masked pixels, which are in ``found`` if it could hold them all.
+    """
+    length, d = criteria.length, criteria.n_largest
+    before, after = length // 2, (length - 1) // 2
+    slots = 1
+    while slots < _BATCH_ROWS + length:
+        slots *= 2
+    rows = _Rows(
+        np.empty((slots, STRIP), np.uint16),
+        np.empty((slots, STRIP), np.int32),
+        np.empty((slots, STRIP), np.uint8),
+    )
+    size = entries_within(length, criteria.width, 0, length, 0, length)
+    work = _Workspace(
+        np.full((size, LANES), LEAST_KEY),
+        np.arange(0, size * LANES, LANES),
+        np.full((2, d, LANES), LEAST_KEY),
+        np.ones(LANES),
+        new_scratch(d),
+        np.empty(LANES),
+    )
+    candidates, col_scales = np.empty(slots * STRIP, np.int64), np.empty(STRIP, np.float32)
+    n_found = 0
+    for run in range(len(runs)):
+        left, run_start, run_stop = runs[run, 0] - before, runs[run, 1], runs[run, 2]
+        if run == 0 or runs[run, 0] != runs[run - 1, 0]:
+            fill_table(y, left, table)
+            for col in range(max(-left, 0), min(STRIP, len(y.bounds) - left)):
+                col_scales[col] = MEAN_DISCOUNT / window_length(y, left + col)
+        top, bottom = max(run_start - before, 0), min(run_stop + after, len(x.bounds))
+        waiting = 0
+        for row in range(top, bottom):
+            slot, previous = row & (slots - 1), (row - 1) & (slots - 1)
+            overlaps_of_row(x, row, table, rows.overlaps, slot)
+            products_of_row(
+                x, row, row == top, table, spikes_per_sum, rows.products, previous, slot
+            )
+            waiting = _grade_row(
+                rows,
+                row,
+                np.float32(1.0 / window_length(x, row)),
+                col_scales,
+                levels.table,
+                max(first[row] - left, before),
+                min(stop[row] - left, STRIP - after) if run_start <= row < run_stop else 0,
+                candidates,
+                waiting,
+            )
+            if (row + 1 - top) % _BATCH_ROWS and row + 1 < bottom:
+                continue
+            # A candidate waits until the last row of its filter has been walked.
+            ready = waiting
+            while ready and row + 1 < bottom and candidates[ready - 1] // STRIP + after > row:
+                ready -= 1
+            passed = ready
+            for exact in (False, True):
+                passed = _keep_passing(
+                    rows, x, y, left, candidates[:passed], criteria, levels.keys, exact, work
+                )
+            for pixel in candidates[:passed]:
+                if n_found < len(found):
+                    found[n_found, 0], found[n_found, 1] = pixel // STRIP, left + pixel % STRIP
+                n_found += 1
+            waiting -= ready
+            for at in range(waiting):
+                candidates[at] = candidates[ready + at]
+    return n_found

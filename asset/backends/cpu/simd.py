@@ -1,0 +1,186 @@
+"""Fixed-width vectors for Numba kernels.
+
+LLVM vectorises only innermost loops, and these kernels need lanes that run across pixels while
+the inner loops run along ranks or spikes. LLVM maps each vector onto the registers that the
+processor has. Loads and stores take a flat index into a contiguous array and check no bounds.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+
+class Vector(types.Type):
+    """The Numba type of ``lanes`` values of ``dtype``."""
+
+    def __init__(self, dtype: Any, lanes: int) -> None:
+        self.dtype, self.lanes = dtype, lanes
+        super().__init__(f"Vector({dtype}, {lanes})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        lane = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(lane, vector.lanes))
+
+
+def _spread(context: Any, builder: Any, value: Any, kind: Any, vector: Vector) -> Any:
+    """``value`` itself if it is a vector, else a copy of it in every lane."""
+    if isinstance(kind, Vector):
+        return value
+    undefined = context.get_value_type(vector)(ir.Undefined)
+    lane = context.cast(builder, value, kind, vector.dtype)
+    first = builder.insert_element(undefined, lane, ir.IntType(32)(0))
+    return builder.shuffle_vector(
+        first, undefined, ir.VectorType(ir.IntType(32), vector.lanes)(None)
+    )
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any, vector: Vector) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, args[0]).data
+    index = context.cast(builder, args[1], signature.args[1], types.intp)
+    return builder.bitcast(builder.gep(data, [index]), context.get_value_type(vector).as_pointer())
+
+
+def _call(builder: Any, name: str, *args: Any) -> Any:
+    """Call the LLVM intrinsic ``name``, whose result has the type of its arguments."""
+    kind = args[0].type
+    is_vector = isinstance(kind, ir.VectorType)
+    suffix = f"v{kind.count}{kind.element.intrinsic_name}" if is_vector else kind.intrinsic_name
+    signature = ir.FunctionType(kind, [arg.type for arg in args])
+    function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.{suffix}")
+    return builder.call(function, args)
+
+
+@intrinsic(prefer_literal=True)
+def load(typing: Any, array: Any, index: Any, lanes: Any) -> Any:
+    """``lanes`` values from ``index`` on; ``lanes`` is a constant."""
+    vector = Vector(array.dtype, lanes.literal_value)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, signature, args, vector), align=1)
+
+    return vector(array, index, lanes), generate
+
+
+@intrinsic
+def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
+    """Write the lanes from ``index`` on."""
+    if vector.dtype != array.dtype:
+        return None
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        builder.store(args[2], _address(context, builder, signature, args, vector), align=1)
+
+    return types.void(array, index, vector), generate
+
+
+@intrinsic(prefer_literal=True)
+def splat(typing: Any, value: Any, array: Any, lanes: Any) -> Any:
+    """``value`` in each of ``lanes`` lanes of ``array``'s type."""
+    vector = Vector(array.dtype, lanes.literal_value)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _spread(context, builder, args[0], signature.args[0], vector)
+
+    return vector(value, array, lanes), generate
+
+
+@intrinsic
+def widen(typing: Any, vector: Any, array: Any) -> Any:
+    """Unsigned lanes, extended to ``array``'s type."""
+    wide = Vector(array.dtype, vector.lanes)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.zext(args[0], context.get_value_type(wide))
+
+    return wide(vector, array), generate
+
+
+@intrinsic
+def nonzero_bits(typing: Any, vector: Any) -> Any:
+    """One bit for each of 64 integer lanes, set where the lane is not 0."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        flags = builder.icmp_unsigned("!=", args[0], args[0].type(None))
+        return builder.bitcast(flags, ir.IntType(64))
+
+    return types.int64(vector), generate
+
+
+@intrinsic
+def float_bits(typing: Any, value: Any) -> Any:
+    """The bit pattern of a float32."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.bitcast(args[0], ir.IntType(32))
+
+    return types.int32(types.float32), generate
+
+
+def _lanewise(emit: Callable[..., Any], *kinds: Any) -> Any:
+    """Type ``emit(builder, *operands)``, with scalar operands spread over the lanes."""
+    vector = next((kind for kind in kinds if isinstance(kind, Vector)), None)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        if vector is not None:
+            pairs = zip(args, signature.args, strict=True)
+            args = [_spread(context, builder, arg, kind, vector) for arg, kind in pairs]
+        return emit(builder, *args)
+
+    return (vector or kinds[0])(*kinds), generate
+
+
+def _is_float(value: Any) -> bool:
+    return not isinstance(value.type.element, ir.IntType)
+
+
+def _if_greater(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    compare = builder.fcmp_ordered if _is_float(a) else builder.icmp_unsigned
+    return builder.select(compare(">", a, b), then, otherwise)
+
+
+@intrinsic
+def if_greater(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    """``then if a > b else otherwise`` in each lane."""
+    return _lanewise(_if_greater, a, b, then, otherwise)
+
+
+@intrinsic
+def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
+    """``a * b + c`` with one rounding, as on a GPU. Takes scalars too."""
+    return _lanewise(lambda builder, *args: _call(builder, "fma", *args), a, b, c)
+
+
+@intrinsic
+def count_bits(typing: Any, value: Any) -> Any:
+    """The number of set bits. Takes scalars too."""
+    return _lanewise(lambda builder, arg: _call(builder, "ctpop", arg), value)
+
+
+def _define_operator(operation: Any, on_floats: str, on_ints: str) -> None:
+    def emit(builder: Any, a: Any, b: Any) -> Any:
+        return getattr(builder, on_floats if _is_float(a) else on_ints)(a, b)
+
+    @intrinsic
+    def apply(typing: Any, a: Any, b: Any) -> Any:
+        return _lanewise(emit, a, b)
+
+    def choose(a: Any, b: Any) -> Any:
+        if isinstance(a, Vector) or isinstance(b, Vector):
+            return lambda a, b: apply(a, b)
+        return None
+
+    overload(operation, strict=False, jit_options={"forceinline": True})(choose)
+
+
+_define_operator(operator.add, "fadd", "add")
+_define_operator(operator.sub, "fsub", "sub")
+_define_operator(operator.mul, "fmul", "mul")
+_define_operator(operator.and_, "and_", "and_")

@@ -1,0 +1,99 @@
+"""The backend for one CUDA or OpenCL device."""
+
+import numpy as np
+
+from asset.backends.base import SURROGATE_LANES, Block, KernelOptions, Watcher
+from asset.backends.gpu import joint as stages
+from asset.backends.gpu.device import Device
+from asset.backends.gpu.driver import Driver
+from asset.backends.gpu.programs import surrogate_program
+from asset.core.settings import JointFilter, PixelTest
+from asset.core.threads import spans
+
+_MAX_SEARCH_BYTES = 2 << 30
+
+
+class GpuBackend:
+    """See :class:`asset.backends.base.Backend`."""
+
+    # While one block's kernels run, the others are prepared and read back.
+    concurrent_blocks = 3
+
+    def __init__(self, device: Device) -> None:
+        self.device, self.name, self.driver = device, device.name, Driver(device)
+        self.block_operations = 2 * self.driver.launch_operations
+
+    def largest_neighbors(
+        self,
+        pmat: np.ndarray,
+        joint: JointFilter,
+        lag: int,
+        options: KernelOptions,
+        out: np.ndarray,
+    ) -> None:
+        stages.largest_neighbors(self.driver, pmat, joint, lag, options, out)
+
+    def joint_matrix(
+        self,
+        pmat: np.ndarray,
+        joint: JointFilter,
+        lag: int,
+        options: KernelOptions,
+        out: np.ndarray,
+    ) -> None:
+        stages.joint_matrix(self.driver, pmat, joint, lag, options, out)
+
+    def survival(
+        self, u: np.ndarray, n: np.ndarray, options: KernelOptions, out: np.ndarray
+    ) -> None:
+        stages.survival(self.driver, u, n, options, out)
+
+    def count_reaching(
+        self, bits_x: np.ndarray, bits_y: np.ndarray, pixels: np.ndarray, out: np.ndarray
+    ) -> None:
+        kernel = self.driver.kernels(surrogate_program())["count_reaching"]
+        groups, n_rows, words, _ = bits_x.shape
+        most = min(1 << 22, self.driver.launch_operations / (8 * bits_x[:, 0].size))
+
+        def count(share: float) -> np.ndarray:
+            counts = np.empty(len(pixels), np.int32)
+            with self.driver.lane() as lane:
+                on_x = lane.upload("bits x", bits_x)
+                on_y = on_x if bits_y is bits_x else lane.upload("bits y", bits_y)
+                bits = on_x, n_rows, on_y, bits_y.shape[1], groups, words
+                for start, stop in spans(len(pixels), int(most * share)):
+                    listed = lane.upload("pixels", pixels[start:stop]), stop - start
+                    reaching = lane.zeros("out", 4 * (stop - start))
+                    lane.launch(kernel, (stop - start) * SURROGATE_LANES, *bits, *listed, reaching)
+                    lane.download(reaching, counts[start:stop])
+            return counts
+
+        out += self.driver.shrinking(count)
+
+    def search(self, block: Block, test: PixelTest, memory: int, watch: Watcher) -> np.ndarray:
+        # Imported here because these load Numba, which the joint stages do without.
+        from asset.backends.cpu.backend import CpuBackend
+        from asset.backends.gpu.search import BlockSearch
+
+        room = min(memory, self.device.memory_bytes / 2) / self.concurrent_blocks
+        room = min(room, _MAX_SEARCH_BYTES, self.device.max_buffer_bytes)
+        reported = 0
+
+        def report(count: int) -> None:
+            nonlocal reported
+            reported += count
+            watch(count)
+
+        def attempt(share: float) -> np.ndarray:
+            report(-reported)  # an attempt that ran out of memory must not count twice
+            with self.driver.lane() as lane:
+                return BlockSearch(self.driver, lane, block, test).run(room * share, report)
+
+        pixels = self.driver.shrinking(attempt)
+        if self.device.has_double or not len(pixels):
+            return pixels
+        report(-reported)
+        return CpuBackend().search(block, test, memory, watch, among=pixels)
+
+    def trim(self) -> None:
+        self.driver.trim()

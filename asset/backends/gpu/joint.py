@@ -1,0 +1,187 @@
+"""The joint stages on a device. Tiles flow through several lanes, so copies overlap kernels."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+
+from asset.backends import tiling
+from asset.backends.base import KernelOptions
+from asset.backends.costs import filter_operations, order_operations
+from asset.backends.gpu.device import Kernel
+from asset.backends.gpu.driver import Driver, Lane
+from asset.backends.gpu.programs import joint_program
+from asset.core.settings import JointFilter
+from asset.core.threads import spans, thread_count, thread_map
+
+Piece = TypeVar("Piece")
+
+#: The most bytes that a tile sends or returns, and that its rankings take on the device.
+TRANSFER_BYTES, RANKING_BYTES = 4 << 20, 48 << 20
+MAX_LANES = 8
+_MAX_TILE_WIDTH = 4096
+
+
+def _in_lanes(
+    driver: Driver, cut: Callable[[float], list[Piece]], work: Callable[[Lane, Piece], None]
+) -> None:
+    """Do ``work`` on each piece that ``cut`` makes for a share of the usual memory."""
+
+    def in_lane(piece: Piece) -> None:
+        with driver.lane() as lane:
+            work(lane, piece)
+
+    def attempt(share: float) -> None:
+        thread_map(in_lane, cut(share), min(MAX_LANES, thread_count() + 1) if share == 1 else 1)
+
+    driver.shrinking(attempt)
+
+
+def _tiles(
+    driver: Driver, shape: tuple[int, ...], joint: JointFilter, lag: int, most: float
+) -> list[tiling.Tile]:
+    pixels = int(min(most, driver.launch_operations / filter_operations(joint)))
+    # Tall enough for the margins to be a small part, and else as wide as a row for long copies.
+    width = max(min(shape[1], _MAX_TILE_WIDTH, pixels // (4 * joint.length)), 1)
+    return tiling.tiles(shape, lag, pixels // width, width)
+
+
+def upload_keys(
+    lane: Lane, pmat: np.ndarray, tile: tiling.Tile, joint: JointFilter, shift: int, dtype: type
+) -> tuple[Any, ...]:
+    """Stage a tile on the device. Returns the first arguments of the neighbours kernel."""
+    staged = lane.pinned("in", tile.staged_shape(joint), dtype)
+    tiling.stage(pmat, tile, joint, shift, staged)
+    plan, runs = tiling.reading_plan(joint.length, joint.width)
+    keys = lane.upload("keys", staged)
+    return keys, staged.shape[1], lane.constant("plan", plan), lane.constant("runs", runs)
+
+
+def launch_neighbors(
+    lane: Lane,
+    kernel: Kernel,
+    keys: tuple[Any, ...],
+    tile: tiling.Tile,
+    lag: int,
+    rankings: Any,
+    strides: tuple[int, int],
+    threads: int | None,
+) -> None:
+    rows, cols = tile.shape
+    groups = -(-rows // tiling.GROUP) * (cols + tiling.GROUP - 1)
+    place = rows, cols, lag - tile.row + tile.col
+    lane.launch(kernel, groups, *keys, *place, rankings, *strides, threads=threads)
+
+
+def launch_order_statistics(
+    lane: Lane,
+    kernel: Kernel,
+    rankings: Any,
+    tile: tiling.Tile,
+    lag: int,
+    shape: tuple[int, ...],
+    joint: JointFilter,
+    real: type,
+    threads: int | None,
+) -> Any:
+    """Returns the buffer of the results."""
+    rows, cols = tile.shape
+    top, left = joint.reach - tile.row, joint.reach - tile.col
+    place = rows, cols, lag - tile.row + tile.col
+    cut = joint.length, joint.width, top, top + shape[0], left, left + shape[1]
+    out = lane.buffer("out", rows * cols * np.dtype(real).itemsize)
+    tail = real(joint.smallest_tail)
+    lane.launch(kernel, rows * cols, rankings, *place, *cut, tail, out, threads=threads)
+    return out
+
+
+def real_type(driver: Driver, options: KernelOptions) -> type:
+    return np.float64 if driver.device.has_double and not options.float32 else np.float32
+
+
+def joint_matrix(
+    driver: Driver,
+    pmat: np.ndarray,
+    joint: JointFilter,
+    lag: int,
+    options: KernelOptions,
+    out: np.ndarray,
+) -> None:
+    real, d = real_type(driver, options), joint.n_largest
+    kernels = driver.kernels(joint_program(d, real is np.float64))
+
+    def fill(lane: Lane, tile: tiling.Tile) -> None:
+        pixels = tile.shape[0] * tile.shape[1]
+        keys = upload_keys(lane, pmat, tile, joint, 1, real)
+        rankings = lane.buffer("rankings", pixels * d * np.dtype(real).itemsize)
+        launch_neighbors(
+            lane,
+            kernels["neighbors"],
+            keys,
+            tile,
+            lag,
+            rankings,
+            (1, pixels),
+            options.neighbor_threads,
+        )
+        results = launch_order_statistics(
+            lane,
+            kernels["order_statistics"],
+            rankings,
+            tile,
+            lag,
+            pmat.shape,
+            joint,
+            real,
+            options.order_threads,
+        )
+        values = lane.download(results, lane.pinned("out", tile.shape, real))
+        if real is np.float64:
+            out[tile.index] = values
+        else:
+            np.subtract(1, values, out=out[tile.index], dtype=np.float64)
+
+    most = min(TRANSFER_BYTES, RANKING_BYTES / d) / 8
+    _in_lanes(driver, lambda share: _tiles(driver, pmat.shape, joint, lag, most * share), fill)
+
+
+def largest_neighbors(
+    driver: Driver,
+    pmat: np.ndarray,
+    joint: JointFilter,
+    lag: int,
+    options: KernelOptions,
+    out: np.ndarray,
+) -> None:
+    d, double = joint.n_largest, driver.device.has_double
+    # Doubles that are not negative sort like their bits, so no device need round them.
+    kernel = driver.kernels(joint_program(d, double, "real" if double else "int64"))["neighbors"]
+
+    def fill(lane: Lane, tile: tiling.Tile) -> None:
+        values = lane.pinned("out", (*tile.shape, d), np.float64)
+        keys = upload_keys(lane, pmat, tile, joint, 0, np.float64)
+        rankings = lane.zeros("rankings", values.nbytes)
+        launch_neighbors(lane, kernel, keys, tile, lag, rankings, (d, 1), options.neighbor_threads)
+        out[tile.index] = lane.download(rankings, values)
+
+    most = 2 * TRANSFER_BYTES / (8 * d)
+    _in_lanes(driver, lambda share: _tiles(driver, pmat.shape, joint, lag, most * share), fill)
+
+
+def survival(
+    driver: Driver, u: np.ndarray, n: np.ndarray, options: KernelOptions, out: np.ndarray
+) -> None:
+    real, d = real_type(driver, options), u.shape[1]
+    kernel = driver.kernels(joint_program(d, real is np.float64))["survival"]
+
+    def fill(lane: Lane, span: tuple[int, int]) -> None:
+        rows, count = slice(*span), span[1] - span[0]
+        keys, values = lane.pinned("in", (count, d), real), lane.pinned("out", (count,), real)
+        np.subtract(u[rows], 1, out=keys, dtype=np.float64, casting="same_kind")
+        inputs = lane.upload("keys", keys), lane.upload("n", n[rows].astype(np.int32))
+        results = lane.buffer("out", values.nbytes)
+        lane.launch(kernel, count, *inputs, count, results, threads=options.order_threads)
+        out[rows] = lane.download(results, values)
+
+    most = min(TRANSFER_BYTES / (8 * d), driver.launch_operations / (8 * order_operations(d)))
+    _in_lanes(driver, lambda share: spans(len(u), int(most * share)), fill)

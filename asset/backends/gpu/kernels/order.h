@@ -1,0 +1,122 @@
+// The two stages of the joint test for one pixel, with D values. cpu/order.py rounds alike.
+
+// Sinks a key into a ranking, which holds the largest first.
+#define RANK(type, ranking, key)                            \
+    do {                                                    \
+        type sinking = (key);                               \
+        UNROLL for (int place = 0; place < D; place++) {    \
+            type kept = ranking[place];                     \
+            ranking[place] = sinking > kept ? sinking : kept; \
+            sinking = sinking > kept ? kept : sinking;      \
+        }                                                   \
+    } while (0)
+
+// How many entries of a filter lie in a rectangle, given from the filter's corner.
+DEVICE int entries_within(int length, int width, int row, int row_stop, int col, int col_stop)
+{
+    row = max(row, 0), row_stop = min(row_stop, length);
+    col = max(col, 0), col_stop = min(col_stop, length);
+    if (row == 0 && col == 0 && row_stop == length && col_stop == length)
+        return length * (1 + 2 * width) - width * (width + 1);
+    int count = 0;
+    for (int a = row; a < row_stop; a++)
+        count += max(0, min(col_stop, a + width + 1) - max(col, a - width));
+    return count;
+}
+
+// S of ascending tails as a sum of positive terms, accurate however small it is.
+// Sums over the step j at which the count of uniforms first reaches d.
+DEVICE real tiny_survival(const real *tails, int n)
+{
+    const real epsilon = DOUBLE ? 1e-17f : 1e-8f;
+    int d = min(D, n), spare = n - d;
+    real paths[D], terms[D], total = 0, previous = 0;
+    for (int c = 0; c < d; c++)
+        paths[c] = c == 0;
+    ROLLED for (int j = 0; j < d; j++) {
+        real step = tails[j] - previous, above = 1 - previous;
+        previous = tails[j];
+        if (step <= 0)
+            continue;
+        real share = fmin(step / above, (real)1);
+        // (1 - share)^spare is applied in two halves, neither of which underflows early.
+        real root = spare ? exp(spare * log1p(-share) / 2) : 1;
+        int needed = d - j, m;
+        // Negative binomial terms: their sum from m on is P(Binomial(spare + m, share) >= m).
+        real term = root * ((1 - previous) / above), reached = 1;
+        for (m = 0; m < needed; m++) {
+            terms[m] = term * root;
+            reached -= terms[m];
+            term *= share * (spare + m + 1) / (m + 1);
+        }
+        if (reached * 10 < 1) {
+            for (reached = 0; term > reached * epsilon; m++) {
+                reached += term;
+                term *= share * (spare + m + 1) / (m + 1);
+            }
+            reached *= root;
+        }
+        real falling = 1, part = 0;
+        for (int c = 0; c < d; c++) {
+            if (c >= j) {
+                part = (part + paths[c] * falling * reached) * above;
+                reached += terms[d - c - 1];
+            }
+            falling *= (real)(n - c) / n;
+        }
+        total += part;
+        terms[0] = root;
+        for (m = 1; m < needed; m++)
+            terms[m] = terms[m - 1] * (n * step / m);
+        for (int c = d - 1; c > j; c--) {
+            real carried = 0;
+            for (int k = j; k <= c; k++)
+                carried += paths[k] * terms[c - k];
+            paths[c] = carried * root;
+        }
+    }
+    return fmin(total, (real)1);
+}
+
+#if DOUBLE
+// 1 - S of ascending tails, summed over the first j that fails. It needs the range of a double.
+DEVICE double joint_probability(const double *tails, int n)
+{
+    // paths[i] is A(j + i): shifting it keeps every index constant, and so in a register.
+    double paths[D], weights[D], total = 0, falling = 1, previous = 0;
+    int top_bit = 1 << (31 - leading_zeros(n));
+    paths[0] = 1;
+#if D <= 8
+    UNROLL
+#else
+    ROLLED
+#endif
+    for (int j = 0; j < D; j++) {
+        if (j >= n)
+            break;
+        double base = 1 - tails[j], power = 1, step = tails[j] - previous;
+        for (int bit = top_bit; bit; bit >>= 1) {
+            power *= power;
+            if ((n - j) & bit)
+                power *= base;
+        }
+        total = fma(falling * paths[0], power, total);
+        falling *= n - j;
+        previous = tails[j];
+        weights[0] = 1;
+        UNROLL for (int m = 1; m < D; m++)
+            weights[m] = weights[m - 1] * (step * (1.0 / m));
+        UNROLL for (int c = D - 1; c > 0; c--) {
+            if (j == 0) {
+                paths[c] = weights[c];
+            } else if (c < D - j) {
+                UNROLL for (int k = 0; k < c; k++)
+                    paths[c] = fma(paths[k], weights[c - k], paths[c]);
+            }
+        }
+        UNROLL for (int c = 1; c < D; c++)
+            paths[c - 1] = paths[c];
+    }
+    return total > 1 ? 1 : total;
+}
+#endif

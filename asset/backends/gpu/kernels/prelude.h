@@ -1,0 +1,47 @@
+// What differs between CUDA and OpenCL. Everything after this file is common to both.
+
+#ifdef __OPENCL_VERSION__
+
+#if DOUBLE
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
+#define KERNEL __kernel void
+#define DEVICE static inline
+#define INPUT(type) __global const type *restrict
+#define OUTPUT(type) __global type *restrict
+#define COUNTER __global uint *
+#define ALIGNED(bytes) __attribute__((aligned(bytes)))
+#define THREAD ((int)get_global_id(0))
+#define float_bits as_int
+#define count_bits popcount
+#define leading_zeros clz
+typedef long int64;
+
+#else
+
+#define KERNEL extern "C" __global__ void
+#define DEVICE static __device__ __forceinline__
+#define INPUT(type) const type *__restrict__
+#define OUTPUT(type) type *__restrict__
+#define COUNTER uint *
+#define ALIGNED(bytes) __align__(bytes)
+#define THREAD ((int)(blockIdx.x * blockDim.x + threadIdx.x))
+#define float_bits __float_as_int
+#define count_bits __popcll
+#define leading_zeros __clz
+#define atomic_add atomicAdd
+typedef unsigned char uchar;
+typedef unsigned short ushort;
+typedef unsigned int uint;
+typedef long long int64;
+
+#endif
+
+#define UNROLL _Pragma("unroll")
+#define ROLLED _Pragma("unroll 1")
+
+#if DOUBLE
+typedef double real;
+#else
+typedef float real;
+#endif

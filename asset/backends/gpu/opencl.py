@@ -1,0 +1,124 @@
+"""The OpenCL adapter, on PyOpenCL."""
+
+import contextlib
+import os
+import re
+import threading
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from asset.backends.errors import BackendError, DeviceMemoryError, Lack, UnavailableError
+from asset.backends.gpu.device import Kernel
+
+
+def find_devices() -> list["OpenClDevice"]:
+    """Every OpenCL device or those that ``PYOPENCL_CTX`` names, at least one, the best first."""
+    try:
+        import pyopencl as cl
+    except ImportError as error:
+        advice = 'Run: pip install ".[opencl]" in the source folder.'
+        raise UnavailableError("OpenCL", Lack.BINDING, str(error), advice) from error
+    try:
+        platforms = cl.get_platforms()
+    except cl.Error as error:
+        advice = "Install your GPU's driver, or pocl-opencl-icd to run OpenCL on the CPU."
+        raise UnavailableError("OpenCL", Lack.DRIVER, str(error), advice) from error
+    devices, detail = [], "the drivers list no device"
+    for platform in platforms:
+        with contextlib.suppress(cl.Error):  # a driver without its hardware
+            devices += platform.get_devices()
+    if os.environ.get("PYOPENCL_CTX"):
+        try:
+            devices = cl.choose_devices(interactive=False)
+        except (cl.Error, RuntimeError) as error:
+            devices, detail = [], f"PYOPENCL_CTX: {error}"
+    if not devices:
+        raise UnavailableError("OpenCL", Lack.DEVICE, detail, "Check the output of clinfo.")
+    devices = sorted(
+        dict.fromkeys(devices),
+        key=lambda device: (not device.type & cl.device_type.GPU, device.host_unified_memory),
+    )
+    return [OpenClDevice(cl, device, index) for index, device in enumerate(devices)]
+
+
+class OpenClDevice:
+    """See :class:`asset.backends.gpu.device.Device`."""
+
+    def __init__(self, cl: Any, device: Any, index: int) -> None:
+        self._cl, self._device = cl, device
+        self._context: Any = None
+        # Guards the context's creation, and kernels, which hold their arguments.
+        self._lock = threading.Lock()
+        self.name, self.model = f"opencl:{index}", device.name.strip()
+        self.family: object = device.platform, device.type, device.host_unified_memory
+        self.is_gpu = bool(device.type & cl.device_type.GPU)
+        # Apple's compiler claims float64 where the device has none; its extensions are right.
+        self.has_double = "cl_khr_fp64" in device.extensions.split()
+        self.compute_units = device.max_compute_units
+        self.memory_bytes = device.global_mem_size
+        self.max_buffer_bytes = device.max_mem_alloc_size
+
+    @contextlib.contextmanager
+    def active(self) -> Iterator[None]:
+        try:
+            with self._lock:
+                self._context = self._context or self._cl.Context([self._device])
+            yield
+        except self._cl.Error as error:
+            # Buffers are backed on first use, so any call may be the one that finds no memory.
+            is_full = isinstance(error, self._cl.MemoryError) or "OUT_OF_" in str(error)
+            kind = DeviceMemoryError if is_full else BackendError
+            raise kind(f"{self.name} ({self.model}): {error}") from error
+
+    def compile(self, source: str, names: tuple[str, ...]) -> dict[str, Kernel]:
+        cl, device = self._cl, self._device
+        options = ["-cl-nv-verbose"] if "cl_nv_compiler_options" in device.extensions else ["-w"]
+        with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
+            program = cl.Program(self._context, source).build(options, cache_dir=False)
+        log = program.get_build_info(device, cl.program_build_info.LOG)
+        registers = dict(re.findall(r"entry function '(\w+)'.*?Used (\d+) registers", log, re.S))
+        info, kernels = cl.kernel_work_group_info, {}
+        for name in names:
+            code = cl.Kernel(program, name)
+            limit = code.get_work_group_info(info.WORK_GROUP_SIZE, device)
+            kernels[name] = Kernel(
+                name,
+                code,
+                int(registers[name]) if name in registers else None,
+                min(limit, device.max_work_item_sizes[0]),
+                code.get_work_group_info(info.PREFERRED_WORK_GROUP_SIZE_MULTIPLE, device),
+            )
+        return kernels
+
+    def new_queue(self) -> Any:
+        return self._cl.CommandQueue(self._context)
+
+    def allocate(self, size: int) -> Any:
+        return self._cl.Buffer(self._context, self._cl.mem_flags.READ_WRITE, size)
+
+    def allocate_pinned(self, queue: Any, size: int) -> np.ndarray:
+        cl = self._cl
+        buffer = cl.Buffer(self._context, cl.mem_flags.ALLOC_HOST_PTR, size)
+        access = cl.map_flags.READ | cl.map_flags.WRITE
+        return cl.enqueue_map_buffer(queue, buffer, access, 0, (size,), np.uint8)[0]
+
+    def zero(self, queue: Any, buffer: Any, size: int) -> None:
+        self._cl.enqueue_fill_buffer(queue, buffer, np.uint32(0), 0, size)
+
+    def upload(self, queue: Any, buffer: Any, array: np.ndarray) -> None:
+        self._cl.enqueue_copy(queue, buffer, array)
+
+    def download(self, queue: Any, buffer: Any, array: np.ndarray) -> None:
+        self._cl.enqueue_copy(queue, array, buffer)
+
+    def launch(self, queue: Any, kernel: Kernel, blocks: int, threads: int, args: list) -> None:
+        with self._lock:
+            for index, arg in enumerate(args):
+                kernel.handle.set_arg(index, arg)
+            self._cl.enqueue_nd_range_kernel(queue, kernel.handle, (blocks * threads,), (threads,))
+
+    def finish(self, queue: Any) -> None:
+        queue.finish()

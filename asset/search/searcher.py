@@ -1,0 +1,159 @@
+"""The masked pixels of whole recordings, with no matrix."""
+
+import concurrent.futures
+import os
+import secrets
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Self, TypeVar
+
+import numpy as np
+
+from asset.backends.base import Backend
+from asset.backends.choice import check_backend, open_backends, run_on
+from asset.backends.costs import Job, pair_operations
+from asset.backends.tiling import Tile
+from asset.core.memory import machine_bytes, parse_bytes
+from asset.core.raster import Raster
+from asset.core.settings import PixelTest
+from asset.core.threads import thread_map
+from asset.search.blocks import Region
+from asset.search.budget import PixelBudget, TooManyPixels
+from asset.search.checkpoint import Checkpoint
+from asset.search.progress import Progress
+from asset.search.workers import search_here, search_remotely
+
+__all__ = ["Searcher", "TooManyPixels", "count_pairs"]
+
+Item = TypeVar("Item")
+Value = TypeVar("Value")
+
+MIN_BLOCK_SIDE = 512
+# A task should outlast its transfer: seconds on one core, a hundredth of a second on a GPU.
+_TASK_OPERATIONS = 1e11
+_LEAST_TASK_BANDS = 6
+
+
+def count_pairs(raster: Raster, test: PixelTest, first: np.ndarray | None = None) -> int:
+    """The pairs of bins that :meth:`Searcher.find` tests."""
+    return Region.of(raster, test, first).pairs()
+
+
+class Searcher:
+    """The resources of one search, which may scan its data and many surrogates."""
+
+    def __init__(
+        self,
+        backend: str = "auto",
+        max_memory: int | str | None = None,
+        executor: concurrent.futures.Executor | None = None,
+        checkpoint: str | os.PathLike[str] | None = None,
+        progress: bool = True,
+    ) -> None:
+        self._backend = check_backend(backend)
+        self.memory = (
+            machine_bytes() // 2 if max_memory is None else parse_bytes(max_memory, "max_memory")
+        )
+        if executor is not None and not isinstance(executor, concurrent.futures.Executor):
+            raise TypeError(
+                f"executor must be a concurrent.futures.Executor, not {type(executor).__name__}; "
+                "for Dask, pass client.get_executor()"
+            )
+        if executor is None and self._backend != "auto":
+            open_backends(self._backend)  # fail before any work
+        self._executor, self._progress = executor, Progress(progress)
+        self._checkpoint = None if checkpoint is None else Checkpoint(checkpoint)
+        self._used: set[Backend] = set()
+        self._stopped = threading.Event()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._stopped.set()
+        self._progress.close()
+        if self._checkpoint is not None:
+            self._checkpoint.close()
+        for backend in self._used:
+            backend.trim()
+
+    def identify(self, raster: Raster, description: dict[str, Any], seed: int | None) -> int:
+        """Bind the checkpoint to this search. Returns ``seed``, else the stored or a fresh one."""
+        fresh = secrets.randbits(63)
+        if self._checkpoint is not None:
+            return self._checkpoint.bind(raster, description, seed, fresh)
+        return fresh if seed is None else seed
+
+    def expect(self, n_pairs: int) -> None:
+        """Announce the pairs of all scans of this search."""
+        self._progress.total = n_pairs
+
+    def map(
+        self, function: Callable[[Item], Value], items: Iterable[Item], workers: int | None = None
+    ) -> list[Value]:
+        """Run host work on threads. If one fails, the scans that the others run end at once."""
+        try:
+            return thread_map(function, items, workers, self._stopped)
+        finally:
+            self._stopped.clear()
+
+    def find(
+        self, raster: Raster, test: PixelTest, first: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The rows and columns, in order, that the stepwise analysis masks below the diagonal.
+
+        ``first`` holds the earliest column to test in each row.
+        """
+        region = Region.of(raster, test, first)
+        pairs, each = region.pairs(), pair_operations(raster, test.joint)
+        if not pairs or not len(raster.neurons):
+            return np.empty(0, np.int64), np.empty(0, np.int64)
+        # Scans still to come help to repay the start of a GPU.
+        scans = max(self._progress.total / pairs, 1)
+        job = Job(pairs * each, 4 * len(raster.neurons) + 30 * raster.n_bins, scans, launches=8)
+
+        def scan(backends: Sequence[Backend]) -> list[np.ndarray]:
+            self._used.update(backends)
+            if backends:
+                side = (backends[0].block_operations / each) ** 0.5
+                side = min(side, raster.n_bins / len(backends))
+            else:
+                side = min((_TASK_OPERATIONS / each) ** 0.5, raster.n_bins / _LEAST_TASK_BANDS)
+            return self._scan(region, max(int(side), MIN_BLOCK_SIDE), backends, job)
+
+        found = run_on(self._backend, job, scan) if self._executor is None else scan([])
+        keys = np.concatenate([(part[:, 0].astype(np.int64) << 32) | part[:, 1] for part in found])
+        keys.sort()
+        return keys >> 32, keys & 0xFFFFFFFF
+
+    def _scan(
+        self, region: Region, side: int, backends: Sequence[Backend], job: Job
+    ) -> list[np.ndarray]:
+        name, finished = "", dict[tuple[int, int], np.ndarray]()
+        if self._checkpoint is not None:
+            name, side, finished = self._checkpoint.resume(region, side)
+        budget, tiles = PixelBudget(self.memory, region), []
+        budget.add(sum(len(pixels) for pixels in finished.values()))
+        for tile in region.tiles(side):
+            if (tile.row, tile.col) in finished:
+                self._progress.advance(region.pairs(tile), resumed=True)
+            else:
+                tiles.append(tile)
+
+        def watch(count: int) -> None:
+            if self._stopped.is_set():
+                raise concurrent.futures.CancelledError
+            budget.add(count)
+
+        def record(tile: Tile, pixels: np.ndarray) -> None:
+            if self._checkpoint is not None:
+                self._checkpoint.record(name, tile, pixels)
+            finished[tile.row, tile.col] = pixels
+            self._progress.advance(region.pairs(tile))
+
+        if self._executor is None:
+            search_here(backends, region, tiles, self.memory, watch, record)
+        else:
+            task = self._backend, job, self.memory
+            search_remotely(self._executor, region, tiles, task, watch, record)
+        return list(finished.values())

@@ -1,0 +1,104 @@
+"""Running blocks: on this process's backends, or on an executor's workers."""
+
+import collections
+import concurrent.futures
+import itertools
+import os
+import threading
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from asset.backends.base import Backend, Block, Watcher
+from asset.backends.choice import run_on
+from asset.backends.costs import Job
+from asset.backends.tiling import Tile
+from asset.core.settings import PixelTest
+from asset.core.threads import thread_map
+from asset.search.blocks import Region
+from asset.search.budget import PixelBudget
+
+#: Given a tile and its masked pixels, in the recording's own bins.
+Recorder = Callable[[Tile, np.ndarray], None]
+
+_MAX_SUBMITTED = 1024
+_blocks_in_hand: collections.Counter[str] = collections.Counter()
+
+
+def _search_on_idlest(
+    backends: Sequence[Backend], block: Block, test: PixelTest, memory: int, watch: Watcher
+) -> np.ndarray:
+    if len(backends) == 1:
+        return backends[0].search(block, test, memory, watch)
+    # Ties go by process, so that the workers of a pool spread over a machine's GPUs. The counts
+    # only steer the choice, so they need no lock.
+    turn = os.getpid() % len(backends)
+    backend = min([*backends[turn:], *backends[:turn]], key=lambda each: _blocks_in_hand[each.name])
+    _blocks_in_hand[backend.name] += 1
+    try:
+        return backend.search(block, test, memory, watch)
+    finally:
+        _blocks_in_hand[backend.name] -= 1
+
+
+def search_here(
+    backends: Sequence[Backend],
+    region: Region,
+    tiles: list[Tile],
+    memory: int,
+    watch: Watcher,
+    record: Recorder,
+) -> None:
+    """Share the tiles among this process's backends."""
+    failed = threading.Event()
+
+    def watch_all(count: int) -> None:
+        if failed.is_set():
+            raise concurrent.futures.CancelledError
+        watch(count)
+
+    def search(tile: Tile) -> None:
+        block, origin = region.block(tile)
+        pixels = _search_on_idlest(backends, block, region.test, memory, watch_all)
+        record(tile, pixels + np.array(origin, np.int32))
+
+    thread_map(search, tiles, sum(each.concurrent_blocks for each in backends), failed)
+
+
+def search_block(block: Block, test: PixelTest, backend: str, job: Job, memory: int) -> np.ndarray:
+    """An executor's task. The device is opened in the worker."""
+    return run_on(
+        backend, job, lambda on: _search_on_idlest(on, block, test, memory, PixelBudget(memory).add)
+    )
+
+
+def search_remotely(
+    executor: concurrent.futures.Executor,
+    region: Region,
+    tiles: list[Tile],
+    task: tuple[str, Job, int],
+    watch: Watcher,
+    record: Recorder,
+) -> None:
+    """Submit the tiles, as many at a time as a quarter of the memory holds."""
+    spikes_per_bin = len(region.raster.neurons) / region.raster.n_bins
+    bins = max((sum(tile.shape) for tile in tiles), default=1)
+    at_once = int(min(max(task[2] / 4 / (bins * (12 + 4 * spikes_per_bin)), 2), _MAX_SUBMITTED))
+    waiting = iter(tiles)
+    submitted: dict[concurrent.futures.Future, tuple[Tile, tuple[int, int]]] = {}
+    try:
+        while True:
+            for tile in itertools.islice(waiting, at_once - len(submitted)):
+                block, origin = region.block(tile)
+                submitted[executor.submit(search_block, block, region.test, *task)] = tile, origin
+            if not submitted:
+                return
+            done, _ = concurrent.futures.wait(submitted, 0.2, concurrent.futures.FIRST_COMPLETED)
+            watch(0)
+            for future in done:
+                (tile, origin), pixels = submitted.pop(future), future.result()
+                record(tile, pixels + np.array(origin, np.int32))
+                watch(len(pixels))
+    finally:
+        for future in submitted:
+            future.cancel()

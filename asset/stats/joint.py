@@ -1,0 +1,292 @@
+"""The joint probability matrix and its two stages."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from asset.backends.base import KernelOptions
+from asset.backends.choice import run_on
+from asset.backends.costs import Job, filter_operations, order_operations
+from asset.backends.tiling import least_lag
+from asset.core.checks import whole_number
+from asset.core.memory import require_memory, zeros
+from asset.core.settings import (
+    DEFAULT_MIN_P_VALUE,
+    MAX_FILTER_LENGTH,
+    MAX_N_LARGEST,
+    JointFilter,
+    check_filter_shape,
+)
+from asset.core.threads import spans, thread_map
+
+_MAX_THREADS = 1024
+_CHECKED_AT_ONCE = 1 << 18
+# In the bits of a float64, every negative number and NaN lies above 1.
+_BITS_OF_ONE = np.float64(1).view(np.uint64)
+
+
+def _kernel_options(precision: str, cuda_threads: Any) -> KernelOptions:
+    if precision not in ("double", "float"):
+        raise ValueError(f'precision must be "double" or "float", not {precision!r}')
+    counts: list[int | None] = [None, None]
+    if isinstance(cuda_threads, tuple):
+        if len(cuda_threads) != 2:
+            raise ValueError(
+                f"a cuda_threads tuple is (order statistics, neighbours), not {cuda_threads!r}"
+            )
+        counts = [whole_number(n, "each of cuda_threads", 1, _MAX_THREADS) for n in cuda_threads]
+    elif cuda_threads is not None:
+        counts[0] = whole_number(cuda_threads, "cuda_threads", 1, _MAX_THREADS)
+    return KernelOptions(counts[0], counts[1], precision == "float")
+
+
+def _real_array(values: ArrayLike, name: str) -> np.ndarray:
+    if np.ma.is_masked(values):
+        raise ValueError(f"{name} has masked entries; fill them first")
+    array = np.asarray(values)
+    if array.dtype.kind not in "fiub":
+        raise ValueError(f"{name} must hold real numbers, not {array.dtype}")
+    return array
+
+
+def _require_probabilities(matrix: np.ndarray, name: str) -> None:
+    transposed = abs(matrix.strides[0]) < abs(matrix.strides[1])
+    lines = matrix.T if transposed else matrix
+
+    def check(span: tuple[int, int]) -> None:
+        part = lines[slice(*span)]
+        if part.dtype == np.float64 and part.view(np.uint64).max() <= _BITS_OF_ONE:
+            return
+        if not (part.min() >= 0 and part.max() <= 1):
+            line, at = np.argwhere(~((part >= 0) & (part <= 1)))[0]
+            row, col = (at, span[0] + line) if transposed else (span[0] + line, at)
+            raise ValueError(f"{name} must lie from 0 to 1, but [{row}, {col}] is {part[line, at]}")
+
+    if matrix.size:
+        thread_map(check, spans(len(lines), _CHECKED_AT_ONCE // lines.shape[1]))
+
+
+def _checked_pmat(pmat: ArrayLike, symmetric: bool, depth: int, output: str) -> np.ndarray:
+    matrix = _real_array(pmat, "pmat")
+    if matrix.ndim != 2 or not matrix.size:
+        raise ValueError(f"pmat must be a matrix with entries, but its shape is {matrix.shape}")
+    if symmetric and matrix.shape[0] != matrix.shape[1]:
+        raise ValueError(f"a symmetric pmat must be square, but its shape is {matrix.shape}")
+    require_memory(matrix.shape + (depth,) * (depth > 1), np.float64, output)
+    _require_probabilities(matrix, "pmat")
+    return matrix
+
+
+def _filter_job(pmat: np.ndarray, joint: JointFilter, symmetric: bool, depth: int) -> Job:
+    pixels = pmat.size / (2 if symmetric else 1)
+    return Job(pixels * filter_operations(joint), pixels * 8 * (1 + depth))
+
+
+def neighbor_counts(shape: tuple[int, int], filter_shape: tuple[int, int]) -> np.ndarray:
+    """How many entries each pixel's filter covers: fewer at the edges of the matrix.
+
+    Parameters
+    ----------
+    shape : (int, int)
+        The shape of the matrix.
+    filter_shape : (int, int)
+        See :func:`largest_neighbors`.
+
+    Returns
+    -------
+    numpy.ndarray
+        int32, of that shape: the ``n`` of :func:`joint_survival`.
+
+    Examples
+    --------
+    >>> import asset
+    >>> asset.neighbor_counts((3, 3), (3, 1)).tolist()
+    [[4, 5, 3], [5, 7, 5], [3, 5, 4]]
+    """
+    length, width = check_filter_shape(filter_shape)
+    n_rows, n_cols = (whole_number(side, "each side of shape", 1) for side in shape)
+    require_memory((n_rows, n_cols), np.int32, "the matrix of counts")
+    offsets = np.arange(length) - length // 2
+    band = abs(offsets[:, None] - offsets) <= width
+    rows, cols = (np.arange(side)[:, None] + offsets for side in (n_rows, n_cols))
+    kinds, kind_of_row = np.unique((rows >= 0) & (rows < n_rows), axis=0, return_inverse=True)
+    counts = kinds.astype(np.float32) @ band @ ((cols >= 0) & (cols < n_cols)).T
+    return counts.astype(np.int32)[kind_of_row.ravel()]
+
+
+def largest_neighbors(
+    pmat: ArrayLike,
+    filter_shape: tuple[int, int],
+    n_largest: int,
+    *,
+    symmetric: bool = False,
+    backend: str = "auto",
+    cuda_threads: int | tuple[int, int] | None = None,
+) -> np.ndarray:
+    """The largest entries in a diagonal filter around each pixel: the first stage.
+
+    Parameters
+    ----------
+    pmat : array_like
+        A matrix of probabilities.
+    filter_shape : (int, int)
+        ``(length, width)``: a square of that length, at most 101, that starts ``length // 2``
+        before the pixel, cut to ``|row - col| <= width``.
+    n_largest : int
+        How many entries to take, at most 64.
+    symmetric : bool
+        Whether ``pmat`` compares a recording with itself. Then only pixels with
+        ``row - col >= length`` are filled, and the rest are 0.
+    backend, cuda_threads
+        See :func:`joint_probability_matrix`.
+
+    Returns
+    -------
+    numpy.ndarray
+        float64, of shape ``(*pmat.shape, n_largest)``, ascending along the last axis. Where
+        the edge leaves a filter fewer than ``n_largest`` entries, zeros come first.
+
+    Examples
+    --------
+    >>> import asset
+    >>> asset.largest_neighbors([[0.1, 0.9], [0.4, 0.7]], (3, 0), 2)[0, 0].tolist()
+    [0.1, 0.7]
+    """
+    joint = JointFilter.checked(filter_shape, n_largest)
+    options, d = _kernel_options("double", cuda_threads), joint.n_largest
+    matrix = _checked_pmat(pmat, symmetric, d, "the array of neighbours")
+    out, lag = np.zeros((*matrix.shape, d)), least_lag(matrix.shape, joint, symmetric)
+    job = _filter_job(matrix, joint, symmetric, d)
+    run_on(backend, job, lambda on: on[0].largest_neighbors(matrix, joint, lag, options, out))
+    return out
+
+
+def _checked_rows(u: np.ndarray, n: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    counts, d = np.asarray(n), u.shape[-1]
+    most = MAX_FILTER_LENGTH**2
+    if counts.dtype.kind not in "iu" or (
+        counts.size and not 1 <= counts.min() <= counts.max() <= most
+    ):
+        raise ValueError(f"n must hold ints from 1 to {most}")
+    try:
+        counts = np.broadcast_to(counts, u.shape[:-1]).reshape(-1)
+    except ValueError:
+        raise ValueError(f"n of shape {counts.shape} does not fit u of shape {u.shape}") from None
+    rows = u.reshape(-1, d)
+    _require_probabilities(rows, "u")
+
+    def check(span: tuple[int, int]) -> None:
+        part, sizes = rows[slice(*span)], counts[slice(*span)]
+        flat = part.ravel()
+        falls = flat[1:] < flat[:-1]
+        falls[d - 1 :: d] = False
+        if falls.any():
+            raise ValueError(f"u must be ascending, but row {span[0] + falls.argmax() // d} is not")
+        short = np.flatnonzero(sizes < d)
+        if part[short, d - 1 - sizes[short].astype(int)].any():
+            raise ValueError(f"where n is below the {d} values of a row, the surplus must be zeros")
+
+    thread_map(check, spans(len(rows), _CHECKED_AT_ONCE // d))
+    return rows, counts
+
+
+def joint_survival(
+    u: ArrayLike,
+    n: ArrayLike,
+    *,
+    backend: str = "auto",
+    precision: str = "double",
+    cuda_threads: int | tuple[int, int] | None = None,
+) -> np.ndarray:
+    """The chance that the largest of ``n`` uniforms each reach given values: the second stage.
+
+    Parameters
+    ----------
+    u : array_like
+        Probabilities, ascending along the last axis, which holds at most 64.
+    n : int or array_like of int
+        The number of uniforms, at most 10,201, for all rows or for each. Where it is below the
+        length of a row, the row starts with that many more zeros, which are ignored.
+    backend, precision, cuda_threads
+        See :func:`joint_probability_matrix`.
+
+    Returns
+    -------
+    numpy.ndarray
+        float64, of shape ``u.shape[:-1]``. The relative error is below 1e-9 down to 1e-100, or
+        in float32 below 1e-3 down to 1e-30.
+
+    Examples
+    --------
+    >>> import asset
+    >>> asset.joint_survival([[0.5], [0.9]], 2).round(6).tolist()
+    [0.75, 0.19]
+    """
+    options, values = _kernel_options(precision, cuda_threads), _real_array(u, "u")
+    if values.ndim == 0 or not 1 <= values.shape[-1] <= MAX_N_LARGEST:
+        raise ValueError(
+            f"each row of u must hold 1 to {MAX_N_LARGEST} values, but its shape is {values.shape}"
+        )
+    out = zeros(values.shape[:-1], np.float64, "the result")
+    rows, counts = _checked_rows(values, n)
+    job = Job(len(rows) * 2 * order_operations(rows.shape[1]), rows.size * 8 + len(rows) * 12)
+    run_on(backend, job, lambda on: on[0].survival(rows, counts, options, out.reshape(-1)))
+    return out
+
+
+def joint_probability_matrix(
+    pmat: ArrayLike,
+    filter_shape: tuple[int, int],
+    n_largest: int,
+    min_p_value: float = DEFAULT_MIN_P_VALUE,
+    precision: str = "double",
+    cuda_threads: int | tuple[int, int] | None = None,
+    cuda_cwr_loops: int | None = None,
+    tolerance: float | None = None,
+    *,
+    symmetric: bool = False,
+    backend: str = "auto",
+) -> np.ndarray:
+    """How unlikely the largest entries around each pixel are together.
+
+    Chains :func:`largest_neighbors` and :func:`joint_survival` tile by tile.
+
+    Parameters
+    ----------
+    pmat, filter_shape, n_largest, symmetric
+        See :func:`largest_neighbors`.
+    min_p_value : float
+        Entries are capped at one minus this, so that no single one decides.
+    precision : {"double", "float"}
+        ``"float"`` lets a GPU compute in float32, as those without float64 always do. The
+        result is float64 either way, and keeps small tail probabilities.
+    cuda_threads : None, int or (int, int)
+        Threads of a block on CUDA and OpenCL, from 1 to 1024. ``None`` derives them from each
+        compiled kernel, an int sets those of the order statistics, and a tuple sets
+        ``(order statistics, neighbours)``. A count above a kernel's limit is lowered to it.
+    cuda_cwr_loops, tolerance
+        Accepted for Elephant's scripts.
+    backend : str
+        ``"auto"``, ``"cpu"``, ``"cuda"`` or ``"opencl"``, or a device such as ``"cuda:1"``.
+
+    Returns
+    -------
+    numpy.ndarray
+        float64, of the shape of ``pmat``: one minus the tail probability, within 1e-12.
+
+    Examples
+    --------
+    >>> import asset
+    >>> import numpy as np
+    >>> jmat = asset.joint_probability_matrix(0.99 * np.eye(9), (5, 1), 3)
+    >>> jmat[4, [4, 8]].round(4).tolist()
+    [0.9997, 0.0]
+    """
+    joint = JointFilter.checked(filter_shape, n_largest, min_p_value)
+    options = _kernel_options(precision, cuda_threads)
+    matrix = _checked_pmat(pmat, symmetric, 1, "the joint matrix")
+    out, lag = np.zeros(matrix.shape), least_lag(matrix.shape, joint, symmetric)
+    job = _filter_job(matrix, joint, symmetric, 1)
+    run_on(backend, job, lambda on: on[0].joint_matrix(matrix, joint, lag, options, out))
+    return out

@@ -1,0 +1,109 @@
+"""The intersection and probability matrices of two rasters; the rows are those of ``x``."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from asset.backends.axis import Axis, spikes_per_sum
+from asset.backends.base import SURROGATE_LANES
+from asset.backends.choice import run_on
+from asset.backends.costs import Job
+from asset.backends.cpu.backend import new_table
+from asset.backends.cpu.matrices import (
+    fill_estimated,
+    fill_overlaps,
+    list_overlaps,
+    means_to_probabilities,
+    set_spike_bits,
+)
+from asset.core.memory import require_memory, zeros
+from asset.core.raster import Raster
+from asset.core.threads import spans, thread_count, thread_map
+
+#: Each spike's neuron, and its bin in each surrogate of a batch; negative where it has none.
+Surrogates = tuple[np.ndarray, np.ndarray]
+
+_PACKED_BYTES = 32 << 20
+
+
+def _bands(n_rows: int) -> list[tuple[int, int]]:
+    """Rows for one thread at a time, enough of them to repay tabulating the columns."""
+    return spans(n_rows, min(max(-(-n_rows // (2 * thread_count())), 256), 2048))
+
+
+def overlap_matrix(x: Raster, y: Raster) -> np.ndarray:
+    """The number of neurons that fired in both bins, as float32."""
+    imat = zeros((x.n_bins, y.n_bins), np.float32, "the intersection matrix")
+    axes = Axis.of(x, 0), Axis.of(y, 0)
+    thread_map(lambda band: fill_overlaps(*axes, *band, new_table(*axes), imat), _bands(x.n_bins))
+    return imat
+
+
+def probability_from_estimate(
+    imat: np.ndarray, x: Raster, y: Raster, half_width: int
+) -> np.ndarray:
+    """``P(overlap < imat)``, with rates averaged over the bins within ``half_width``."""
+    pmat = zeros(imat.shape, np.float64, "the probability matrix")
+    axes = Axis.of(x, half_width), Axis.of(y, half_width)
+
+    def fill(band: tuple[int, int]) -> None:
+        fill_estimated(*axes, *band, new_table(*axes), spikes_per_sum(*axes), imat, pmat)
+
+    thread_map(fill, _bands(x.n_bins))
+    return pmat
+
+
+def probability_from_rates(imat: np.ndarray, q_x: np.ndarray, q_y: np.ndarray) -> np.ndarray:
+    """``P(overlap < imat)``, from each bin's and neuron's chance to fire."""
+    require_memory(imat.shape, np.float64, "the probability matrix")
+    pmat = q_x @ q_y.T
+    bands = [slice(*band) for band in _bands(len(imat))]
+    thread_map(lambda band: means_to_probabilities(imat[band], pmat[band]), bands)
+    return pmat
+
+
+def _packed(neurons: np.ndarray, bins: np.ndarray, n_bins: int, words: int) -> np.ndarray:
+    """One bit for each surrogate, bin and neuron. Spare lanes are silent and reach no overlap."""
+    groups = spans(len(bins), SURROGATE_LANES)
+    bits = zeros((len(groups), n_bins, words, SURROGATE_LANES), np.int64, "the surrogates")
+    workers = 1 + bins.size // 100_000
+    thread_map(
+        lambda group: set_spike_bits(neurons, bins, *group, bits),
+        groups,
+        min(workers, thread_count()),
+    )
+    return bits
+
+
+def count_smaller(
+    imat: np.ndarray,
+    batches: Iterable[tuple[Surrogates, Surrogates | None]],
+    n_neurons: int,
+    n_surrogates: int,
+    symmetric: bool,
+    backend: str,
+) -> np.ndarray:
+    """How many surrogates have an overlap below ``imat``, as float64."""
+    counts = zeros(imat.shape, np.float64, "the probability matrix")
+    mirrored = symmetric and np.array_equal(imat, imat.T)
+    pixels = list_overlaps(imat, mirrored)
+    reaching, words = np.zeros(len(pixels), np.int32), -(-n_neurons // 64)
+    groups = max(_PACKED_BYTES // (max(imat.shape) * words * 8 * SURROGATE_LANES), 1)
+
+    def add(bits_x: np.ndarray, bits_y: np.ndarray) -> None:
+        job = Job(16 * len(pixels) * bits_x[:, 0].size, bits_x.nbytes + 2 * pixels.nbytes)
+        run_on(backend, job, lambda on: on[0].count_reaching(bits_x, bits_y, pixels, reaching))
+
+    for (neurons, bins), other in batches:
+        for span in spans(len(bins), groups * SURROGATE_LANES):
+            bits = _packed(neurons, bins[slice(*span)], imat.shape[0], words)
+            add(
+                bits,
+                bits
+                if other is None
+                else _packed(other[0], other[1][slice(*span)], imat.shape[1], words),
+            )
+    counts[pixels[:, 0], pixels[:, 1]] = n_surrogates - reaching
+    if mirrored:
+        counts[pixels[:, 1], pixels[:, 0]] = n_surrogates - reaching
+    return counts

@@ -113,7 +113,7 @@ def from_trains(trains: Sequence[Any], ids: list[Hashable] | None = None) -> Spi
     return SpikeSet(names, neurons, times, blur, starts, stops, named=ids is not None)
 
 
-def index_ids(ids: Any, n_spikes: int) -> tuple[list[Hashable], np.ndarray]:
+def index_ids(ids: Any, n_spikes: int) -> tuple[list[Any], np.ndarray]:
     """The distinct ids in ascending order, and each spike's index among them."""
     labels = np.asarray(ids)
     if labels.shape != (n_spikes,):

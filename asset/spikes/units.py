@@ -82,7 +82,8 @@ def seconds_array(quantity: Any, name: str) -> np.ndarray:
     given = np.asarray(quantity)
     values = given.astype(np.float64)
     if is_narrow(given.dtype):
-        values.flat = [_intended(value, given.dtype) for value in given.ravel().tolist()]
+        intended = [_intended(value, given.dtype) for value in given.ravel().tolist()]
+        values = np.reshape(intended, given.shape)
     if not np.isfinite(values).all():
         raise ValueError(f"{name} must be finite, but there is a NaN or an infinity")
     return values / count

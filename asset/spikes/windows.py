@@ -173,11 +173,11 @@ def warn_of_lost_spikes(windows: list[Window]) -> None:
         spikes = "1 spike lies" if n_lost == 1 else f"{n_lost} spikes lie"
         warnings.warn(
             f"{spikes} past the last whole bin, or before the first, and will be left out",
-            stacklevel=_callers_level(),
+            stacklevel=callers_level(),
         )
 
 
-def _callers_level() -> int:
+def callers_level() -> int:
     """The ``stacklevel`` at which our caller's warning points to the user's own line."""
     package, frame, level = str(Path(__file__).parents[1]), inspect.currentframe(), 0
     while frame is not None and frame.f_code.co_filename.startswith(package + os.sep):

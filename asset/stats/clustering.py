@@ -12,6 +12,8 @@ import numpy as np
 
 from asset.core.checks import whole_number
 from asset.core.jit import inline, jit
+from asset.core.memory import zeros
+from asset.stats.pixels import as_matrix, positive_pixels
 
 # A distance that exceeds max_distance by rounding alone is a tie, and a tie is a neighbour.
 _TIE = 1 + 1e-12
@@ -191,3 +193,14 @@ def cluster_pixels(
     count, least = found[:, : len(rest)]
     labels[order[rest]] = np.where(count > 0, least, -1)
     return labels
+
+
+def cluster_matrix(
+    mask: Any, max_distance: float, min_neighbors: int, stretch: float
+) -> np.ndarray:
+    """The labels of :func:`cluster_pixels` at a mask's positive pixels, and 0 elsewhere."""
+    mask = as_matrix(mask, "mask_matrix")
+    cmat = zeros(mask.shape, np.int32, "the cluster matrix")
+    rows, cols = positive_pixels(mask)
+    cmat[rows, cols] = cluster_pixels(rows, cols, max_distance, min_neighbors, stretch)
+    return cmat

@@ -8,6 +8,7 @@ import numpy as np
 
 from asset.core.jit import jit
 from asset.core.raster import Raster
+from asset.stats.pixels import positive_pixels
 
 Links = Mapping[tuple[int, int], set[Any]]
 
@@ -78,6 +79,20 @@ def links_by_cluster(
         int(cluster): dict(itertools.islice(links, size))
         for cluster, size in zip(clusters.tolist(), sizes.tolist(), strict=True)
     }
+
+
+def events_of_clusters(
+    cmat: np.ndarray, x: Raster, y: Raster, ids: Sequence[Hashable]
+) -> dict[int, dict[tuple[int, int], set[Any]]]:
+    """The SSEs of a cluster matrix. Where ``x is y``, those on the diagonal are no repeats."""
+    rows, cols = positive_pixels(cmat)
+    labels = cmat[rows, cols]
+    if cmat.dtype.kind == "f" and (labels != np.floor(labels)).any():
+        raise ValueError("cmat must hold the whole numbers that cluster_matrix_entries returns")
+    if x is y:
+        kept = ~np.isin(labels, labels[rows == cols])
+        rows, cols, labels = rows[kept], cols[kept], labels[kept]
+    return links_by_cluster(x, y, rows, cols, labels, ids)
 
 
 def _is_linkwise(mode: str, name: str) -> bool:

@@ -1,0 +1,113 @@
+"""The two binned time axes of a stepwise analysis."""
+
+import numbers
+import warnings
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from asset.core.raster import Raster
+from asset.spikes.binning import rasterize
+from asset.spikes.sources import align, read_spike_sets
+from asset.spikes.trains import SpikeSet, shared_spikes
+from asset.spikes.units import duration, optional_seconds
+from asset.spikes.windows import (
+    DEFAULT_TOLERANCE,
+    Window,
+    callers_level,
+    refuse_partial_overlap,
+    same_window,
+    warn_of_lost_spikes,
+    whole_window,
+)
+
+
+def _tolerance(bin_tolerance: Any) -> float:
+    if bin_tolerance is None:
+        return 0.0
+    if isinstance(bin_tolerance, numbers.Real) and 0 <= float(bin_tolerance) < 1:
+        return float(bin_tolerance)
+    if isinstance(bin_tolerance, str) and bin_tolerance == "default":
+        return DEFAULT_TOLERANCE
+    raise ValueError(
+        f"bin_tolerance must be 'default', None or a fraction of a bin, not {bin_tolerance!r}"
+    )
+
+
+def _one_set(spikes: Any, name: str) -> SpikeSet:
+    sets, _ = read_spike_sets(spikes)
+    if len(sets) > 1:
+        raise ValueError(
+            f"{name} holds {len(sets)} trials: give ASSET one for each axis, or asset.detect all"
+        )
+    return sets[0]
+
+
+def _time_between_trials(window: Window) -> float:
+    if window.source.intervals is None:
+        return 0.0
+    in_trials = np.diff(np.clip(window.source.intervals, window.start, window.stop)).sum()
+    return window.stop - window.start - float(in_trials)
+
+
+@dataclass(frozen=True, eq=False)
+class BinnedPair:
+    """The rows' and the columns' spikes. If they are the same, so are the objects."""
+
+    window_x: Window
+    window_y: Window
+    x: Raster
+    y: Raster
+    #: In seconds.
+    bin_size: float
+
+    @classmethod
+    def of(
+        cls,
+        spikes_i: Any,
+        spikes_j: Any,
+        bin_size: Any,
+        bounds_i: tuple[Any, Any],
+        bounds_j: tuple[Any, Any],
+        bin_tolerance: Any,
+    ) -> Self:
+        """From the arguments of :class:`asset.ASSET`; the bounds are ``(t_start, t_stop)``."""
+        width, tolerance = duration(bin_size, "bin_size"), _tolerance(bin_tolerance)
+        sets = [_one_set(spikes_i, "spiketrains_i")] * 2
+        if spikes_j is not spikes_i:
+            sets = align([sets[0], _one_set(spikes_j, "spiketrains_j")])
+        windows = []
+        for spikes, (t_start, t_stop), axis in zip(sets, (bounds_i, bounds_j), "ij", strict=True):
+            start = optional_seconds(t_start, f"t_start_{axis}")
+            stop = optional_seconds(t_stop, f"t_stop_{axis}")
+            windows.append(whole_window(spikes, width, start, stop, tolerance))
+        refuse_partial_overlap(windows)
+        first = windows[0]
+        bounds = first.start, first.start + first.n_bins * width
+        if same_window(*windows) and (
+            sets[0] is sets[1] or shared_spikes(sets[0], sets[1], *bounds) is not None
+        ):
+            windows.pop()
+        rasters = [rasterize([window], width) for window in windows]
+        warn_of_lost_spikes(windows)
+        if (gaps := sum(map(_time_between_trials, windows))) > width:
+            warnings.warn(
+                f"{gaps:g} s of the window lie outside the recording's trials. ASSET analyses "
+                "them like any other time; asset.detect leaves them out",
+                stacklevel=callers_level(),
+            )
+        return cls(windows[0], windows[-1], rasters[0], rasters[-1], width)
+
+    @property
+    def symmetric(self) -> bool:
+        return self.x is self.y
+
+    @property
+    def ids(self) -> list[Hashable]:
+        return self.window_x.source.ids
+
+    def edges(self, window: Window) -> np.ndarray:
+        """The edges of a window's bins, in seconds."""
+        return window.start + np.arange(window.n_bins + 1) * self.bin_size

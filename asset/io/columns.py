@@ -1,6 +1,7 @@
 """Which columns of a table hold the ids, the times and the trials."""
 
 import re
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import cast
@@ -139,6 +140,13 @@ class ColumnChoice:
             ids = (free[0],)
         if time is None or not ids:
             raise ReadError(_undecided(names))
+        for place in free:
+            if names[place] and place in (time, *ids):
+                what, option = ("times", "time") if place == time else ("ids", "id")
+                warnings.warn(
+                    f"Taking {names[place]!r} for the {what}; {option}_column= confirms it",
+                    stacklevel=2,
+                )
         if time in ids:
             raise ReadError("time_column= and id_column= name the same column")
         return Roles(time, ids, trial, tuple(place for place in channels if place not in ids))

@@ -1,6 +1,7 @@
 """Find the table in a text file: its separator, its header, and what the lines above it state."""
 
 import csv
+import itertools
 import re
 from dataclasses import dataclass
 
@@ -14,6 +15,7 @@ HEAD_LINES = 1000
 WHITESPACE = " "
 #: A comment mark counts only before a space, since ``#3`` may be an id and ``#N/A`` a lost time.
 COMMENT = re.compile(r"^[ \t]*(?:(?:#+|%+|//)(?:[ \t].*|[^\s,;|]*)|```.*)$", re.MULTILINE)
+_ROW_OF_NUMBERS = re.compile(r"\d[\d\s.,;|]*")
 _UNIT = "|".join(sorted(UNIT_NAMES, key=len, reverse=True))
 _STATED_UNIT = re.compile(
     rf"(?:\btime[ _]?units?\W+|\b(?:spike )?(?:times?|timestamps?) (?:are |is )?in )({_UNIT})\b",
@@ -67,6 +69,11 @@ def _header_cells(line: str, separator: str) -> list[str]:
 
 
 def _separator(lines: list[str]) -> str:
+    for line in itertools.takewhile(lambda line: not _ROW_OF_NUMBERS.fullmatch(line), lines):
+        for mark in "\t;|,":
+            cells = [] if COMMENT.fullmatch(line) else split(line, mark)
+            if any(map(is_time, cells)) and any(map(is_id, cells)) and line[0] != "#":
+                return mark
     rows = [line for line in lines if re.search(r"\d", line) and not COMMENT.fullmatch(line)][-50:]
     counts = {mark: sum(_is_data(split(row, mark)) for row in rows) for mark in "\t;|, "}
     usable = [mark for mark, count in counts.items() if count == max(counts.values())]
@@ -134,7 +141,14 @@ def find_layout(lines: list[str], asked: list[str]) -> Layout:
     if header is None:
         above = [n for n in range(first) if rows[n] and not _is_units_row(rows[n])]
         if above and len(rows[above[-1]]) == len(rows[first]) and separator != WHITESPACE:
-            header = above[-1]
+            header = None if any(map(spelling.is_number, rows[above[-1]])) else above[-1]
+    while (
+        header is None
+        and first
+        and rows[first - 1]
+        and all(spelling.is_number(c) for c in rows[first - 1] if c)
+    ):
+        first -= 1  # a lone number is a damaged spike, not a title
     names = [] if header is None else _header_cells(lines[header], separator)
     if header is not None:
         # Only a row of units may lie between header and data: any other is a damaged spike.

@@ -6,17 +6,18 @@ from pathlib import Path
 
 import numpy as np
 
-from asset.io.clock import SAMPLES, Clock
+from asset.io.clock import Clock
+from asset.io.columns import words
 from asset.io.contents import Contents
 from asset.io.errors import ReadError, naming
 from asset.io.options import Options
-from asset.io.table import ArrayTable, grouped
+from asset.io.table import ArrayTable, grouped, seconds_in
 from asset.io.text import TextTable, read_text
 
 _SIGNATURE = b"# NEST version"
 # <label>-<node id of the recorder>-<virtual process>.<extension>
 _FILE_NAME = re.compile(r"(.*-\d+)-\d+(\.\w+)")
-_SPIKE_COLUMNS = (["sender", "time_ms"], ["sender", "time_step", "time_offset"])
+_SPIKE_WORDS = {"sender", "time", "ms", "step", "offset"}
 
 
 def is_nest_file(path: Path) -> bool:
@@ -34,34 +35,38 @@ def _recorder(path: Path) -> str:
 
 def _records_spikes(path: Path) -> bool:
     """False for a multimeter, whose header has further columns."""
-    with path.open("rb") as file:
-        headers = [line.lstrip(b"# ").split() for line in file.read(1000).splitlines()]
-    columns = next((words for words in headers if words[:1] == [b"sender"]), None)
-    return columns is None or [word.decode(errors="replace") for word in columns] in _SPIKE_COLUMNS
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        headers = [set(words(line)) for line in file.read(1000).splitlines()]
+    return all(header <= _SPIKE_WORDS for header in headers if "sender" in header)
+
+
+def _is_cut_short(text: str) -> bool:
+    """NEST ends every line, and prints every time with the same number of decimals."""
+    lines = text.rsplit("\n", 2)[-2:]
+    return bool(lines[-1]) and len({len(line.partition(".")[2].strip()) for line in lines}) > 1
 
 
 def _read_file(path: Path, options: Options) -> tuple[np.ndarray, np.ndarray]:
     """The senders and the times in seconds."""
     text = read_text(path, options.encoding) if path.stat().st_size else ""
-    if text and not text.endswith("\n"):
-        raise ReadError("it is cut short: NEST ends every line, and its last has no end")
-    if not re.search(r"(?m)^\s*\d", text):  # a thread whose neurons were silent
+    if _is_cut_short(text):
+        raise ReadError("it is cut short in its last line")
+    if not re.search(r"(?m)^[^#\n]*\d", text.replace('"#', "#")):  # its neurons were silent
         return np.empty(0, np.int64), np.empty(0)
-    table = TextTable(text, options)
-    if table.names == _SPIKE_COLUMNS[1]:
-        steps = options.clock.seconds(table.numbers(1), Clock(SAMPLES))
-        times = steps - table.numbers(2) / 1000
-    elif table.names == _SPIKE_COLUMNS[0]:
-        times = options.clock.seconds(table.numbers(1), Clock("ms"))
-    elif table.names == ["", ""]:
+    table, sender = TextTable(text, options), 0
+    if table.names == ["", ""]:
         # NEST 2 printed milliseconds with decimals. Other programs' .gdf files count ticks.
         in_ms = re.match(r"\s*\d+\s+\d+\.\d", text)
         times = options.clock.seconds(table.numbers(1), Clock("ms" if in_ms else None))
     else:
-        raise ReadError("its columns are not a spike recorder's: format='text' reads any table")
-    senders = table.labels(0)
+        roles = options.columns.roles(table.names, table.could_be_ids)
+        times, sender = seconds_in(table, roles.time, options.clock), roles.ids[0]
+        for column, name in enumerate(table.names):
+            if words(name) == ["time", "offset"]:  # in ms, back from the end of the step
+                times = times - table.numbers(column) / 1000
+    senders = table.labels(sender)
     if not isinstance(senders.names[0], int):
-        raise ReadError("its first column does not hold NEST's node ids")
+        raise ReadError("its senders are not NEST's node ids")
     return np.array(senders.names, np.int64)[senders.codes], times
 
 
@@ -75,7 +80,7 @@ def read(path: Path, options: Options) -> Contents:
         files = [path]
     files = [file for file in files if _records_spikes(file)]
     if not files:
-        raise ReadError("it holds no output of a spike recorder (a multimeter's is of no use)")
+        raise ReadError("its columns are not a spike recorder's: format='text' reads any table")
     parts = []
     recorders = defaultdict(set)
     for file in files:

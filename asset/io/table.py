@@ -1,6 +1,7 @@
 """From the columns of a table, whatever its format, to trains."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -18,6 +19,7 @@ from asset.io.options import Options
 from asset.spikes.recording import Recording
 
 _NUMBER = re.compile(r"[+-]?\d{1,30}([.,]\d*)?([eE][+-]?\d{1,2})?")
+_SUMMARY = re.compile(r"((grand |sub)?totals?|sum|mean|average|count):?", re.IGNORECASE)
 _MISSING = re.compile(r"|[+-]?(nan|inf|infinity)|n/a|#[A-Z/0]+[!?]|#N/A", re.IGNORECASE)
 
 
@@ -45,8 +47,14 @@ class Labels:
     @classmethod
     def from_codes(cls, codes: np.ndarray, texts: Sequence[str], row: Callable[[int], str]) -> Self:
         """From the distinct cells as written. They become ints if all of them are whole."""
-        texts = [text.strip() for text in texts]
+        texts = [
+            unicodedata.normalize("NFC", t.replace("\N{NO-BREAK SPACE}", " ").strip())
+            for t in texts
+        ]
         for code, text in enumerate(texts):
+            if _SUMMARY.fullmatch(text) and (codes == code).sum() == 1:
+                where = row(int(np.argmax(codes == code)))
+                raise ReadError(f"{where} is a summary ({text!r}), not a spike: remove it")
             if _MISSING.fullmatch(text):
                 where = row(int(np.argmax(codes == code)))
                 raise ReadError(f"{where} has {repr(text) if text else 'nothing'} for an id")

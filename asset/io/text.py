@@ -46,7 +46,7 @@ class TextTable:
             raise ReadError(f"it is not a table of spikes ({error})") from None
         self._body = self._without_comments(text.split("\n", self._layout.skipped)[-1]).encode()
         self._decimal = options.decimal
-        # Columns of measurements are parsed as numbers at once, the others as categories.
+        # Columns of measurements are parsed as numbers at once, the others as text.
         self._marks = {
             field: mark
             for field in range(len(self._layout.names))
@@ -81,8 +81,7 @@ class TextTable:
         separator = self._layout.separator
         fields = range(len(self._layout.names) + 1)
         decimal = "," if "," in self._marks.values() and separator != "," else "."
-        kinds = {field: "category" for field in fields if field not in self._marks}
-        kinds |= {} if as_text is None else {as_text: "category"}
+        texts = [field for field in fields if field not in self._marks or field == as_text]
         # Before 3.1, pandas' default parser could miss the nearest float.
         version = tuple(map(int, self._pandas.__version__.split(".")[:2]))
         exact = {"float_precision": "round_trip"} if version < (3, 1) else {}
@@ -93,7 +92,7 @@ class TextTable:
                 sep=r"\s+" if separator == WHITESPACE else separator,
                 names=fields,
                 index_col=False,
-                dtype=kinds,
+                dtype=dict.fromkeys(texts, object),
                 decimal=decimal,
                 keep_default_na=False,
                 na_values=[""],
@@ -105,7 +104,8 @@ class TextTable:
         except self._pandas.errors.ParserError as error:
             raise ReadError(self._explain(one_line(error))) from None
         self._parsed_with = decimal
-        return frame
+        # Not left to read_csv, which would take "1.10" and "1.1" for one category.
+        return frame.astype(dict.fromkeys(texts, "category"))
 
     def _explain(self, complaint: str) -> str:
         if match := re.search(r"in line (\d+), saw", complaint):

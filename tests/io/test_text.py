@@ -31,7 +31,6 @@ SAME_AS_CLEAN = {
     "unit above": "Time unit,ms\nunit,time\n1,500\n2,250\n1,1234125\n",
     "rate above": "# Sampling rate: 8 kHz\nunit|sample\n1|4000\n2|2000\n1|9873000\n",
     "joined": "unit,time_s\n1,0.5\n2,0.25\nunit,time_s\n1,1234.125\n",
-    "unknown name": "Zelle,time_s\n1,0.5\n2,0.25\n1,1234.125\n",
     "one channel each": "channel,unit,time_s\n7,1,0.5\n7,2,0.25\n7,1,1234.125\n",
 }
 
@@ -77,6 +76,9 @@ def test_one_comma_before_three_digits_is_ambiguous(decimal, time, write, refusa
     ("text", "options", "cause"),
     [
         ("", {}, "empty"),
+        ("unit;time_ms\n1;500\n2;1.250\n", {}, "decimal="),
+        ("unit,time_s\na,0.5\nb,1\nTotal,1.5\n", {}, "line 4 is a summary"),
+        ("\t0.5\n1\t0.7\n", {"time_unit": "s"}, "line 1 has nothing for an id"),
         ("unit,time_s\n", {}, "no table"),
         ("Dear reader,\nthis is a letter.\n", {}, "no table"),
         ("unit,time_s\n1,0.5\n\n2", {}, "line 4 has no time"),
@@ -111,10 +113,17 @@ def test_damage_far_down_a_long_file(row, cause, write, refusal):
     assert cause in message
 
 
+def test_a_column_of_unknown_name_is_taken_with_a_warning(write):
+    with pytest.warns(UserWarning, match="'Zelle' for the ids"):
+        assert list(asset.read_spikes(write("Zelle,time_s\n1,0.5\n"))) == [1]
+
+
 def test_names_stay_as_written_in_natural_order(write):
     names = ["#1", "1.10", "=1+1", "NA", "a, b", "unit 2", "unit 10", "é"]
     rows = "".join(f'"{name}",0.5\n' for name in reversed(names))
     assert sorted(asset.read_spikes(write("unit,time_s\n" + rows))) == sorted(names)
+    assert list(asset.read_spikes(write("unit,time_s\n1.10,1\n1.1,2\n"))) == ["1.1", "1.10"]
+    assert list(asset.read_spikes(write("unit,time_s\na b,1\na\xa0b,2\n"))) == ["a b"]
     assert list(asset.read_spikes(write("unit,time_s\nu10,1\nu2,2\n"))) == ["u2", "u10"]
     assert list(asset.read_spikes(write(f"unit,time_s\n{2**63 + 1},1\n"))) == [2**63 + 1]
 

@@ -1,0 +1,5 @@
+"""The ``asset`` command."""
+
+from asset.cli.entry import main
+
+__all__ = ["main"]

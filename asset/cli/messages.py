@@ -1,0 +1,53 @@
+"""Errors and warnings as single lines, in the words of the command line."""
+
+import re
+import sys
+
+from asset.cli.parser import READING, RUNNING, SEARCH, flag
+
+_WHOLE_PHRASES = {
+    "trials=False": "--no-trials",
+    "trials=": "--trials-from",
+    "report=False": "--no-report",
+    "overwrite=True": "--overwrite",
+    "alpha=None": "--alpha none",
+}
+_NAMES = [*READING, *SEARCH, *RUNNING]
+# A name is an option before "=", or where its underscore shows it to be no ordinary word.
+_KEYWORD = re.compile(
+    rf"(?<![^\s(])(?:({'|'.join(_WHOLE_PHRASES)})|({'|'.join(_NAMES)})=|"
+    rf"({'|'.join(name for name in _NAMES if '_' in name)})(?=[,.;)]?(?:\s|$)))"
+)
+
+
+def in_options(text: str) -> str:
+    """``give time_unit=`` becomes ``give --time-unit``."""
+
+    def option(match: re.Match[str]) -> str:
+        if match[1]:
+            return _WHOLE_PHRASES[match[1]]
+        has_value = match[2] and re.match(r"[^\s,.;)]", text[match.end() :])
+        return flag(match[2] or match[3]) + (" " if has_value else "")
+
+    return _KEYWORD.sub(option, text)
+
+
+def describe(error: BaseException) -> str:
+    """The cause, and any notes that were added on the way."""
+    if isinstance(error, KeyboardInterrupt):
+        cause = "interrupted"
+    elif isinstance(error, OSError) and error.strerror:
+        cause = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    elif isinstance(error, MemoryError):
+        cause = str(error) or "out of memory"
+    elif isinstance(error, ValueError | TypeError | OSError | ImportError | RuntimeError):
+        cause = str(error) or type(error).__name__
+    else:
+        cause = f"{type(error).__name__}: {error} (--traceback shows where)"
+    return ". ".join([cause.rstrip("."), *getattr(error, "__notes__", ())])
+
+
+def tell(text: str) -> None:
+    """One line on standard error, with nothing in it that a terminal would act on."""
+    line = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in " ".join(text.split()))
+    print(f"asset: {line}", file=sys.stderr)

@@ -1,0 +1,126 @@
+"""The commands and their options. Defaults stay with the functions that the options go to."""
+
+import argparse
+from typing import Any, NoReturn
+
+from asset.cli import values
+from asset.version import __version__
+
+
+class UsageError(Exception):
+    """The command line itself is wrong."""
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message} (see {self.prog} --help)")
+
+
+def _option(kind: Any, metavar: str | tuple[str, str], help: str) -> dict[str, Any]:
+    pair = {"nargs": 2} if isinstance(metavar, tuple) else {}
+    return {"type": kind, "metavar": metavar, "help": help, **pair}
+
+
+#: Keyword arguments of read_spikes, each with the option of the same name.
+READING = {
+    "time_unit": _option(str, "UNIT", "of the file's times: s, ms, us, ns, min or samples"),
+    "sampling_rate": _option(values.rate, "RATE", "for times in samples, such as 30kHz"),
+    "units": _option(values.items, "ID,...", "read these units only"),
+    "labels": _option(values.items, "LABEL,...", "read units with these labels only, such as good"),
+    "include_noise": {"action": "store_true", "help": "also read units labelled noise"},
+    "id_column": _option(values.columns, "COLUMN", "the ids' column: a name, or a number from 0"),
+    "time_column": _option(values.column, "COLUMN", "the times' column, likewise"),
+    "variable": _option(str, "NAME", "which of the file's variables, tables or blocks to read"),
+    "decimal": _option(str, "MARK", "the decimal mark of a text file: . or ,"),
+    "encoding": _option(str, "NAME", "of a text file that is not UTF-8, such as utf-16"),
+    "format": _option(str, "NAME", "nwb, phy, nest, text, numpy, matlab, neo or a Neo reader"),
+}
+#: Likewise for detect.
+SEARCH = {
+    "bin_size": _option(values.time, "TIME", "the precision of synchrony, such as 5ms or 1/30s"),
+    "filter_shape": _option(int, ("LENGTH", "WIDTH"), "of the diagonal filter, in bins"),
+    "n_largest": _option(int, "N", "how many entries of the filter the joint test takes"),
+    "thresholds": _option(float, ("PMAT", "JMAT"), "that a pair of bins must exceed"),
+    "max_distance": _option(float, "BINS", "between neighbours in a cluster"),
+    "min_neighbors": _option(int, "N", "that make the core of a cluster"),
+    "stretch": _option(float, "FACTOR", "of distances off the diagonal"),
+    "kernel_width": _option(values.time, "TIME", "of the boxcar that estimates firing rates"),
+    "max_lag": _option(values.time, "TIME", "compare only bins at most this far apart"),
+    "t_start": _option(values.time, "TIME", "search from here; if negative, --t-start=-1s"),
+    "t_stop": _option(values.time, "TIME", "search up to here"),
+    "alpha": _option(values.alpha, "LEVEL", "the significance level; none lists all candidates"),
+    "n_surrogates": _option(int, "N", "of each family; more allow smaller p-values"),
+    "time_scale": _option(values.time, "TIME", "how far surrogates move spikes, either way"),
+    "rng": _option(int, "SEED", "the same seed gives the same result"),
+}
+RUNNING = {
+    "backend": _option(str, "NAME", "auto, cpu, cuda or opencl; with a device, cuda:1"),
+    "max_memory": _option(str, "SIZE", "such as 2G"),
+    "executor": _option(values.executor, "KIND", "processes:N, threads:N, dask:ADDRESS or mpi"),
+    "checkpoint": _option(str, "PATH", "keep finished work here, and resume from it"),
+}
+
+
+def flag(name: str) -> str:
+    """The option for a keyword argument."""
+    return "--" + name.replace("_", "-")
+
+
+def _add(parser: Any, title: str, options: dict[str, dict[str, Any]]) -> Any:
+    group = parser.add_argument_group(title)
+    for name, details in options.items():
+        aliases = ["--seed"] if name == "rng" else []
+        group.add_argument(flag(name), *aliases, default=argparse.SUPPRESS, **details)
+    return group
+
+
+def _add_output(parser: Any) -> None:
+    parser.add_argument("-o", "--output", required=True, metavar="FOLDER", help="write here")
+    parser.add_argument("--overwrite", action="store_true", help="replace an earlier result there")
+
+
+def _add_detect(parser: Any) -> None:
+    parser.add_argument("file", metavar="FILE", help="spikes: a file, or a sorter's folder")
+    _add_output(parser)
+    parser.add_argument("--no-report", action="store_true", help="write no HTML report")
+    _add(parser, "reading", READING)
+    trials = parser.add_argument_group("trials (by default, the file's own)")
+    source = trials.add_mutually_exclusive_group()
+    source.add_argument("--trials", metavar="FILE", help="a table of each trial's start and stop")
+    source.add_argument(
+        "--trials-from", **_option(values.column, "NAME", "another interval table or column")
+    )
+    source.add_argument("--no-trials", action="store_true", help="ignore the file's trials")
+    trials.add_argument("--trials-unit", metavar="UNIT", help="of the times in --trials")
+    _add(parser, "search (the report lists the values used)", SEARCH)
+    running = _add(parser, "running", RUNNING)
+    running.add_argument("--no-progress", action="store_true", help="show no progress bar")
+
+
+def build() -> argparse.ArgumentParser:
+    """The parser of the whole command line."""
+    parser = _Parser(
+        prog="asset", description="Find repeated sequences of synchronous spikes (ASSET)."
+    )
+    parser.add_argument("--version", action="version", version=f"asset {__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+
+    def command(name: str, summary: str, **more: Any) -> Any:
+        added = commands.add_parser(
+            name, help=summary, description=summary.capitalize() + ".", **more
+        )
+        added.add_argument("--traceback", action="store_true", help="show where an error arose")
+        return added
+
+    demo = command("demo", "find a sequence planted in simulated spikes")
+    demo.add_argument("-o", "--output", metavar="FOLDER", help="also write the files and report")
+    demo.add_argument("--overwrite", action="store_true", help="replace an earlier result there")
+    demo.add_argument("--backend", default="auto", **RUNNING["backend"])
+    usage = "asset detect FILE -o FOLDER [options]"
+    _add_detect(command("detect", "search a recording, and write a report", usage=usage))
+    report = command("report", "write the tables and report of a saved result")
+    report.add_argument("file", metavar="RESULT", help="a file that Result.save wrote")
+    _add_output(report)
+    doctor = command("doctor", "list the devices, and check each backend")
+    doctor.add_argument("--tune", action="store_true", help="also time the kernels' block sizes")
+    return parser

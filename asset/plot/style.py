@@ -1,0 +1,68 @@
+"""What the figures share: axes, colours, and labels that stay text."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from asset.io.extras import require
+from asset.spikes.units import seconds
+
+# Okabe and Ito's colours, which stay apart under colour blindness.
+COLORS = ("#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
+DARK, GREY, LIGHT = "#333333", "#9A9A9A", "#E8E8E8"
+_LONGEST_NAME = 16
+
+
+def new_axes(size: tuple[float, float], columns: int = 1) -> Any:
+    """One row of axes in a new figure."""
+    pyplot = require("matplotlib.pyplot", "plot", "Plotting")
+    return pyplot.subplots(1, columns, figsize=size, layout="constrained")[1]
+
+
+def plain_axes(ax: Any, size: tuple[float, float]) -> Any:
+    """``ax``, or new axes of this size, without the frame's top and right."""
+    ax = new_axes(size) if ax is None else ax
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def size_in_points(ax: Any) -> tuple[float, float]:
+    """The width and height of the axes, as laid out so far."""
+    width, height = ax.bbox.size * 72 / ax.figure.dpi
+    return float(width), float(height)
+
+
+def window_seconds(window: Any, name: str) -> tuple[float, float]:
+    """A pair of times in seconds."""
+    try:
+        start, stop = window
+    except (TypeError, ValueError):
+        raise ValueError(f"{name} must be a pair (start, stop), not {window!r}") from None
+    return seconds(start, name), seconds(stop, name)
+
+
+def say(ax: Any, message: str) -> Any:
+    """A statement in place of a plot that has nothing to show."""
+    ax.text(0.5, 0.5, message, ha="center", va="center", color=DARK, transform=ax.transAxes)
+    ax.set_axis_off()
+    return ax
+
+
+def _short(name: Any) -> str:
+    text = str(name) if str(name).isprintable() else repr(str(name))
+    half = _LONGEST_NAME // 2
+    return text if len(text) <= _LONGEST_NAME else f"{text[: half - 1]}…{text[-half:]}"
+
+
+def label_rows(ax: Any, names: Sequence[Any], height: float, last: Any = None) -> None:
+    """Name the rows 0, 1, ... that fill ``height`` points, as many as stay legible.
+
+    ``last`` is one more position and label.
+    """
+    step = math.ceil(5.5 * len(names) / height)
+    ticks = [(row, _short(names[row])) for row in range(0, len(names), step)]
+    size = min(9, step * height / len(names))
+    ticks += [last] if last else []
+    # A name such as "$x$" is no formula.
+    ax.set_yticks(*zip(*ticks, strict=True), fontsize=size, parse_math=False, usetex=False)
+    ax.tick_params(axis="y", length=0)

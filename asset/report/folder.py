@@ -1,0 +1,122 @@
+"""Write all of a result's files, or leave the folder as it was."""
+
+import contextlib
+import errno
+import os
+import shutil
+import signal
+import tempfile
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+
+from asset.io.extras import require
+from asset.report.page import html_report
+from asset.report.tables import write_csv
+from asset.results import Result
+
+RESULT, REPORT = "result.asset", "report.html"
+TABLES = ("motifs", "occurrences", "neurons", "sses")
+FILES = (RESULT, *(f"{table}.csv" for table in TABLES), REPORT)
+
+
+def check_folder(folder: Path, overwrite: bool, report: bool) -> None:
+    """Raise now whatever would stop :func:`write_folder` later."""
+    if report:
+        require("matplotlib", "plot", "The report (which report=False leaves out)")
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not nearest.is_dir():
+        raise NotADirectoryError(errno.ENOTDIR, "is a file, not a folder", str(nearest))
+    _check_free(folder, overwrite)
+    try:
+        tempfile.TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        raise OSError(error.errno, f"cannot write here ({error.strerror})", str(nearest)) from None
+
+
+def _check_free(folder: Path, overwrite: bool) -> None:
+    for path in (folder / name for name in FILES):
+        if path.is_dir():
+            raise IsADirectoryError(errno.EISDIR, "is a folder, where a file is to go", str(path))
+        if os.path.lexists(path) and not overwrite:
+            hint = "exists; choose another folder, or replace it with overwrite=True"
+            raise FileExistsError(errno.EEXIST, hint, str(path))
+
+
+@contextlib.contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Ignore Ctrl-C, which only the main thread receives."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    previous = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous)
+
+
+def write_folder(
+    result: Result,
+    folder: str | os.PathLike[str],
+    *,
+    title: str | None = None,
+    command: str | None = None,
+    notes: tuple[str, ...] = (),
+    report: bool = True,
+    overwrite: bool = False,
+) -> list[Path]:
+    """Write the result, its CSV tables and its HTML report, as ``asset detect`` does.
+
+    The files take their places only once all are complete. If one cannot be written, earlier
+    files stay as they were, and the new result is kept in a subfolder that the error names.
+
+    Parameters
+    ----------
+    result : Result
+    folder : path-like
+        It is created if need be. Other files in it are left alone.
+    title, command, notes : optional
+        As for :func:`html_report`.
+    report : bool
+        False leaves out the report, which needs the ``plot`` extra.
+    overwrite : bool
+        Whether to replace the files of an earlier result.
+
+    Returns
+    -------
+    list of pathlib.Path
+        The files written.
+    """
+    target = Path(folder)
+    check_folder(target, overwrite, report)
+    target.mkdir(parents=True, exist_ok=True)
+    draft = Path(tempfile.mkdtemp(prefix="unfinished-", dir=target))
+    names = [name for name in FILES if report or name != REPORT]
+    try:
+        result.save(draft / RESULT)
+        for table in TABLES:
+            write_csv(result.columns(table), draft / f"{table}.csv")
+        if report:
+            page = html_report(result, title=title, command=command, notes=notes)
+            (draft / REPORT).write_text(page, "utf-8", errors="backslashreplace")
+        for name in names:
+            with (draft / name).open("ab") as file:
+                os.fsync(file.fileno())
+        _check_free(target, overwrite)  # another run may have finished meanwhile
+        with _uninterrupted():
+            for name in reversed(names):
+                os.replace(draft / name, target / name)
+            if not report:
+                (target / REPORT).unlink(missing_ok=True)  # it would describe the earlier result
+    except BaseException as error:
+        if (draft / RESULT).exists():
+            error.add_note(f"The search is kept in {draft / RESULT}")
+        raise
+    finally:
+        if (draft / RESULT).exists():
+            for name in FILES[1:]:
+                (draft / name).unlink(missing_ok=True)
+        else:
+            shutil.rmtree(draft, ignore_errors=True)
+    return [target / name for name in names]

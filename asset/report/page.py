@@ -1,0 +1,219 @@
+"""The HTML report: one file, with no scripts and nothing to fetch."""
+
+import base64
+import io
+import warnings
+from collections.abc import Callable, Iterable
+from functools import partial
+from html import escape
+from typing import Any
+
+import numpy as np
+
+from asset import plot
+from asset.io.extras import require
+from asset.report.wording import methods, setting_text, time_text
+from asset.results import Result
+from asset.results.display import as_html, brief, counted, format_times
+
+_MOST_DRAWN = 6
+_MOST_ROWS = 50
+_STYLE = """
+body { font: 16px/1.5 system-ui, sans-serif; color: #222; background: #fff; max-width: 58rem;
+  margin: 2rem auto; padding: 0 1rem; overflow-wrap: break-word }
+h1 { font-size: 1.6rem; margin-bottom: .5rem } h2 { font-size: 1.25rem; margin-top: 2.5rem }
+.verdict { font-size: 1.15rem; font-weight: 600 }
+.note { border-left: 4px solid #e69f00; background: #fdf6e7; padding: .4rem .8rem }
+.table { overflow-x: auto; margin: .8rem 0 }
+table { border-collapse: collapse; font-size: .9rem; font-variant-numeric: tabular-nums }
+th, td { text-align: left; vertical-align: top; padding: .2rem 1.2rem .2rem 0 }
+th { border-bottom: 1px solid #222 } td { border-bottom: 1px solid #e8e8e8 }
+figure { margin: 1.5rem 0; break-inside: avoid } img { max-width: 100%; height: auto }
+figcaption, small { color: #555; font-size: .9rem } summary { cursor: pointer; color: #0072b2 }
+pre { background: #f4f4f4; padding: .6rem; white-space: pre-wrap }
+"""
+
+
+def _figure(draw: Callable[..., Any], size: tuple[float, float], caption: str) -> str:
+    import matplotlib.style
+    from matplotlib.figure import Figure
+
+    # Text stays text, so the browser's fonts cover names in any script.
+    looks = ["default", {"svg.fonttype": "none", "svg.hashsalt": "asset"}]
+    image = io.BytesIO()
+    with matplotlib.style.context(looks), warnings.catch_warnings():  # type: ignore[arg-type]
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure = Figure(size, layout="constrained")
+        draw(ax=figure.subplots())
+        figure.savefig(image, format="svg", dpi=200, metadata={"Date": None})
+    source = "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()
+    return (
+        f'<figure><img src="{source}" alt="{escape(caption.split(". ")[0])}">'
+        f"<figcaption>{escape(caption)}</figcaption></figure>"
+    )
+
+
+def _table(
+    heading: list[str], rows: Iterable[Iterable[Any]], total: int = 0, file: str = ""
+) -> str:
+    body = [[str(cell) for cell in row] for row in rows]
+    rest = f"<small>The first {len(body)} of {total:,}; {file} has all.</small>"
+    return f'<div class="table">{as_html([heading, *body])}</div>' + rest * (total > len(body))
+
+
+def _details(summary: str, content: str) -> str:
+    return f"<details><summary>{escape(summary)}</summary>{content}</details>"
+
+
+def _raster(result: Result, number: int) -> str:
+    caption = (
+        "The spikes, with the sequence's neurons on top in firing order. Triangles and shading "
+        "mark its occurrences; coloured spikes lie within a bin of their place in it."
+    )
+    return _figure(partial(plot.raster, result, number), (9, 6), caption)
+
+
+def _motif_table(result: Result) -> str:
+    heading = ["Motif", "p", "Score", "Occurrences", "Duration", "Neurons", "In firing order"]
+    rows = [
+        [
+            *(number, f"{motif.pvalue:.2g}", f"{motif.score:.1f}", len(motif.onsets)),
+            *(time_text(motif.duration.item()), len(motif.neurons), brief(motif.neurons, 8)),
+        ]
+        for number, motif in enumerate(result.motifs[:_MOST_ROWS])
+    ]
+    return _table(heading, rows, len(result.motifs), "motifs.csv")
+
+
+def _motif_section(result: Result, number: int) -> str:
+    motif = result.motifs[number]
+    caption = (
+        "The occurrences aligned to their onsets. Dotted lines enclose the motif; outside them "
+        "is what the same neurons did just before and after."
+    )
+    onsets = {"Onset (s)": [f"{time:.3f}" for time in motif.onsets.magnitude]}
+    when: dict[str, Any] = onsets if motif.trials is None else {"Trial": motif.trials} | onsets
+    delays = [time_text(delay) for delay in motif.delays.magnitude]
+    shares = [f"{share:.0%}" for share in motif.participation]
+    members = zip(motif.neurons, delays, shares, strict=True)
+    return "".join(
+        [
+            f"<h2>Motif {number}</h2>",
+            _raster(result, number),
+            _figure(partial(plot.occurrences, result, number), (6.5, 4.8), caption),
+            _details(
+                counted(len(motif.onsets), "occurrence"),
+                _table(list(when), zip(*when.values(), strict=True)),
+            ),
+            _details(
+                counted(len(motif.neurons), "neuron"),
+                _table(["Neuron", "Delay", "Takes part in"], members),
+            ),
+        ]
+    )
+
+
+def _sse_table(result: Result) -> str:
+    rows = [
+        [
+            number,
+            *([sse.motif, f"{sse.pvalue:.2g}"] if result.tested else []),
+            *(format_times(sse.onsets, sse.trials), len(sse.links), brief(sse.neurons, 8)),
+        ]
+        for number, sse in enumerate(result.sses[:_MOST_ROWS])
+    ]
+    heading = ["SSE", *(["Motif", "p"] if result.tested else []), "Onsets", "Links", "Neurons"]
+    return _table(heading, rows, len(result.sses), "sses.csv")
+
+
+def _significance(result: Result) -> str:
+    caption = (
+        "The data's motifs against the best motif of each surrogate. A motif is significant "
+        "where it outscores nearly all the surrogates of every family, whose sizes are in brackets."
+    )
+    return (
+        f"<h2>Significance</h2><p>Null hypothesis: {escape(str(result.null_hypothesis))} "
+        "Each p-value is corrected for the whole search, and with this number of surrogates "
+        f"cannot fall below {result.smallest_pvalue:.2g}.</p>"
+    ) + (
+        _figure(partial(plot.scores, result), (8, 3), caption) if len(result.null.families) else ""
+    )
+
+
+def _findings(result: Result) -> list[str]:
+    motifs, parts = result.motifs, []
+    if motifs:
+        height = 4 if result.spikes.has_trials else min(1.2 + 0.25 * len(motifs), 6)
+        onsets = _figure(partial(plot.onsets, result), (9, height), "When the motifs occur.")
+        parts += [_motif_table(result), onsets]
+        parts += [_motif_section(result, n) for n in range(min(len(motifs), _MOST_DRAWN))]
+        if len(motifs) > _MOST_DRAWN:
+            parts.append(f"<p>Only the {_MOST_DRAWN} strongest motifs are drawn.</p>")
+    elif len(result.sses):
+        parts += [
+            '<p class="note">These candidates passed the two thresholds only. Bursts and shared '
+            "rhythms produce such candidates too; a search with alpha tells them apart.</p>",
+            _raster(result, 0),
+        ]
+    else:
+        parts += [
+            "<p>This does not rule out sequences that are weaker, less precise than one bin, or "
+            "on another time scale than these settings cover.</p>",
+            _figure(partial(plot.raster, result), (9, 4.5), "The spikes that were searched."),
+        ]
+    if result.tested:
+        parts.append(_significance(result))
+    if len(result.sses) and result.tested:
+        parts += [
+            "<h2>SSEs</h2><p>An SSE is one pair of occurrences that is significant by itself.</p>",
+            _details(counted(len(result.sses), "SSE"), _sse_table(result)),
+        ]
+    elif len(result.sses):
+        parts += ["<h2>Candidate SSEs</h2>", _sse_table(result)]
+    return parts
+
+
+def html_report(
+    result: Result,
+    *,
+    title: str | None = None,
+    command: str | None = None,
+    notes: tuple[str, ...] = (),
+) -> str:
+    """One self-contained page with the findings, figures, settings and a methods paragraph.
+
+    Parameters
+    ----------
+    result : Result
+    title : str, optional
+        The name of the recording.
+    command : str, optional
+        The command that gave the result, shown with the settings.
+    notes : tuple of str
+        Warnings to show at the top.
+    """
+    require("matplotlib", "plot", "The report")
+    heading = escape("Sequences" + (f" in {title}" if title else ""))
+    settings = [
+        (name, setting_text(name, value))
+        for name, value in (result.settings | {"rng": result.seed}).items()
+        if not isinstance(value, np.ndarray)
+    ]
+    versions = ", ".join(f"{name} {version}" for name, version in result.versions.items())
+    return "\n".join(
+        [
+            '<!DOCTYPE html><html lang="en"><head><meta charset="utf-8">',
+            '<meta name="viewport" content="width=device-width, initial-scale=1">',
+            '<meta http-equiv="Content-Security-Policy" '
+            "content=\"default-src 'none'; img-src data:; style-src 'unsafe-inline'\">",
+            f"<title>{heading}</title><style>{_STYLE}</style></head><body>",
+            f'<h1>{heading}</h1><p class="verdict">{escape(result.summary())}</p>',
+            *(f'<p class="note">{escape(note)}</p>' for note in notes),
+            *_findings(result),
+            "<h2>Methods</h2><p><small>To adapt for a paper.</small></p>",
+            f"<p>{escape(methods(result))}</p><h2>Settings</h2>",
+            f"<pre>{escape(command)}</pre>" if command else "",
+            _table(["Setting", "Value"], settings),
+            f"<p><small>{escape(versions)}</small></p></body></html>\n",
+        ]
+    )

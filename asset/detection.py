@@ -1,0 +1,244 @@
+"""The whole analysis in one call."""
+
+import concurrent.futures
+import math
+import numbers
+import os
+import platform
+import warnings
+from dataclasses import replace
+from typing import Any
+
+import numba
+import numpy as np
+import quantities as pq
+
+from asset.core.checks import probability, whole_number
+from asset.core.settings import JointFilter, PixelTest
+from asset.results import Result
+from asset.search.candidates import Scan
+from asset.search.searcher import Searcher
+from asset.significance import SignificanceTest, least_surrogates
+from asset.spikes.binning import BinnedSpikes, bin_spikes
+from asset.spikes.rates import half_width
+from asset.spikes.units import duration
+from asset.stats.clustering import check_cluster_settings
+from asset.version import __version__
+
+DEFAULT_THRESHOLDS = (0.99, 0.9999)
+MAX_SURROGATES = 1_000_000
+#: With automatic thresholds, the joint one moves along these until few enough pixels pass.
+_STRICTER = (1 - 1e-6, 1 - 1e-8, 1 - 1e-10, 1 - 1e-12)
+_PIXELS_WANTED, _PIXELS_AT_MOST = 100_000, 10_000_000
+#: Scoring this share of a scan's pixels takes about as long as the scan on a GPU.
+_SHARE_WANTED = 2e-6
+#: Up to this many pairs of bins, surrogates are cheap enough for five times the least number.
+_CHEAP_PAIRS = 200_000_000
+
+
+def detect(
+    spikes: Any,
+    *,
+    bin_size: pq.Quantity = 5 * pq.ms,
+    filter_shape: tuple[int, int] = (7, 2),
+    n_largest: int = 5,
+    thresholds: tuple[float, float] | None = None,
+    max_distance: float = 5.5,
+    min_neighbors: int = 3,
+    stretch: float = 5.0,
+    kernel_width: pq.Quantity | None = None,
+    max_lag: pq.Quantity | None = None,
+    alpha: float | None = 0.05,
+    n_surrogates: int | None = None,
+    time_scale: pq.Quantity | None = None,
+    rng: Any = None,
+    trials: Any = None,
+    t_start: pq.Quantity | None = None,
+    t_stop: pq.Quantity | None = None,
+    backend: str = "auto",
+    max_memory: int | str | None = None,
+    executor: concurrent.futures.Executor | None = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+    progress: bool = True,
+) -> Result:
+    """Find the sequences that repeat in a recording, when they occur, and how surely.
+
+    Parameters
+    ----------
+    spikes
+        One recording: a list of spike trains (Neo trains or Quantity arrays), a mapping from ids
+        to trains, a :class:`Recording`, a tuple ``(times, ids)`` of flat arrays, a SpikeInterface
+        sorting or a pynapple ``TsGroup``. Or trials, on any clocks and of any lengths: a list of
+        lists of trains, Neo segments or a Neo block.
+    bin_size : Quantity
+        Spikes in one bin are synchronous. For imaging data, give the time between frames.
+    filter_shape : (int, int)
+        The length and width, in bins, of the diagonal neighbourhood of the joint test.
+    n_largest : int
+        How many of the neighbourhood's largest probabilities the joint test takes.
+    thresholds : (float, float), optional
+        What a pixel's ``pmat`` and ``jmat`` must exceed; by default ``(0.99, 0.9999)``. Unless
+        ``alpha`` is None, the default's second value rises where very many pixels would pass.
+    max_distance : float
+        The radius, in bins, within which masked pixels are clustered.
+    min_neighbors : int
+        The masked pixels within that radius that make a cluster.
+    stretch : float
+        How much farther a step across the diagonal counts than one along it.
+    kernel_width : Quantity, optional
+        The window of the rate estimate. By default 200 ms, but at least 40 bins.
+    max_lag : Quantity, optional
+        Compare only times at most this far apart, so that the cost is linear in the length.
+    alpha : float or None
+        The chance of reporting anything in data without a sequence. None skips the test and
+        returns every candidate SSE, exactly as the steps of :class:`ASSET` do, and no motifs.
+    n_surrogates : int, optional
+        The surrogates of each of three families; no p-value is below ``1 / (n_surrogates + 1)``.
+        At ``alpha=0.05`` the default is 99, and 20 beyond 20,000 bins without ``max_lag``.
+    time_scale : Quantity, optional
+        Only order that is finer than this counts: rates may change freely over longer times.
+        By default 25 ms, but at least 5 bins.
+    rng : int or numpy.random.Generator, optional
+        The same seed gives the same result on every backend and executor.
+    trials : Quantity of shape (n, 2), optional
+        The start and stop of each trial of one recording. Nothing outside them is used.
+    t_start, t_stop : Quantity, optional
+        The part of the recording, or of each trial's clock, to search.
+    backend : str
+        ``'auto'``, ``'cpu'``, ``'cuda'`` or ``'opencl'``, optionally with a device: ``'cuda:1'``.
+    max_memory : int or str, optional
+        The memory for a scan's blocks and masked pixels, such as ``'2G'``.
+    executor : concurrent.futures.Executor, optional
+        Runs the blocks of the search, for example on a cluster.
+    checkpoint : path, optional
+        A file of finished blocks, from which the same call resumes after an interruption.
+    progress : bool
+        Whether long work shows a progress bar.
+
+    Returns
+    -------
+    Result
+        With ``.motifs`` and ``.sses``.
+
+    Examples
+    --------
+    >>> import asset
+    >>> spikes, planted = asset.simulate.plant(asset.simulate.background(rng=0), repeats=4, rng=1)
+    >>> result = asset.detect(spikes, rng=0)
+    >>> [len(motif.onsets) for motif in result.motifs]
+    [4]
+    """
+    width = duration(bin_size, "bin_size")
+    kernel = (
+        max(0.2, 40 * width) if kernel_width is None else duration(kernel_width, "kernel_width")
+    )
+    test = PixelTest.checked(
+        JointFilter.checked(filter_shape, n_largest),
+        half_width(kernel, width),
+        DEFAULT_THRESHOLDS if thresholds is None else thresholds,
+    )
+    clustering = check_cluster_settings(max_distance, min_neighbors, stretch)
+    alpha, n_surrogates = _check_alpha(alpha, n_surrogates)
+    reach = _reach(time_scale, width)
+    settings: dict[str, Any] = {
+        "bin_size": width,
+        "filter_shape": (test.joint.length, test.joint.width),
+        "n_largest": test.joint.n_largest,
+        "thresholds": (test.pmat_threshold, test.jmat_threshold),
+        **dict(zip(("max_distance", "min_neighbors", "stretch"), clustering, strict=True)),
+        "kernel_width": kernel,
+        "max_lag": None if max_lag is None else duration(max_lag, "max_lag"),
+        "alpha": alpha,
+        "n_surrogates": None if alpha is None else n_surrogates,
+        "time_scale": None if alpha is None else reach * width,
+    }
+    seed = _check_seed(rng, draw=alpha is not None)
+    with Searcher(backend, max_memory, executor, checkpoint, progress) as searcher:
+        binned = bin_spikes(spikes, bin_size, trials=trials, t_start=t_start, t_stop=t_stop)
+        raster = binned.raster
+        scan = Scan(searcher, test, clustering, binned.first_columns(max_lag))
+        seed = searcher.identify(raster, settings | {"automatic": thresholds is None}, seed)
+        if alpha is None:
+            searcher.expect(scan.pairs(raster))
+            return Result(binned, settings, None, _versions(), scan.clusters(raster))
+        if thresholds is None:
+            scan, settings = _thin_out(scan, binned, settings)
+        if n_surrogates is None:
+            least = least_surrogates(alpha)
+            n_surrogates = 5 * least + 4 if scan.pairs(raster) <= _CHEAP_PAIRS else least + 1
+        found = SignificanceTest(scan, min(reach, raster.n_bins), alpha, n_surrogates, seed).run(
+            raster
+        )
+    return Result(binned, settings | {"n_surrogates": n_surrogates}, seed, _versions(), *found)
+
+
+def _check_alpha(alpha: Any, n_surrogates: Any) -> tuple[float | None, int | None]:
+    if n_surrogates is not None:
+        n_surrogates = whole_number(n_surrogates, "n_surrogates", 1, MAX_SURROGATES)
+    if alpha is None:
+        return None, n_surrogates
+    if isinstance(alpha, bool) or not 1e-5 <= probability(alpha, "alpha") < 1:
+        raise ValueError(f"alpha must be None, or at least 1e-5 and below 1, not {alpha!r}")
+    least = least_surrogates(float(alpha))
+    if n_surrogates is not None and n_surrogates < least:
+        raise ValueError(
+            f"with n_surrogates={n_surrogates} no p-value can reach alpha={alpha}: "
+            f"use at least {least}"
+        )
+    return float(alpha), n_surrogates
+
+
+def _reach(time_scale: Any, bin_size: float) -> int:
+    """``time_scale`` in whole bins."""
+    if time_scale is None:
+        return max(round(0.025 / bin_size), 5)
+    reach = round(duration(time_scale, "time_scale") / bin_size)
+    if not 2 <= reach <= 1000:
+        raise ValueError(f"time_scale must span from 2 to 1,000 bins, but {time_scale} is {reach}")
+    return reach
+
+
+def _check_seed(rng: Any, draw: bool) -> int | None:
+    """An int as it is; from a generator, one drawn from it."""
+    if isinstance(rng, numbers.Number):
+        return whole_number(rng, "rng", 0)
+    if rng is None:
+        return None
+    generator = np.random.default_rng(rng)
+    return int(generator.integers(2**63)) if draw else None
+
+
+def _thin_out(
+    scan: Scan, binned: BinnedSpikes, settings: dict[str, Any]
+) -> tuple[Scan, dict[str, Any]]:
+    """Raise the joint threshold, and at last shorten the lag, until surrogates are affordable."""
+    pairs = scan.pairs(binned.raster)
+    wanted = max(_PIXELS_WANTED, _SHARE_WANTED * pairs)
+    if pairs <= 10 * wanted:
+        return scan, settings
+    for threshold in (DEFAULT_THRESHOLDS[1], *_STRICTER):
+        scan = scan.with_jmat_threshold(threshold)
+        share = scan.masked_share(binned.raster)
+        if share * pairs <= wanted:
+            break
+    settings = settings | {"thresholds": (scan.test.pmat_threshold, threshold)}
+    if share * pairs <= _PIXELS_AT_MOST:
+        return scan, settings
+    lag = math.ceil(_PIXELS_AT_MOST / share / binned.raster.n_bins) * binned.bin_size
+    warnings.warn(
+        f"about {share * pairs:.1g} pixels pass even the strictest thresholds, so max_lag is set "
+        f"to {lag:.4g} s: a motif is found only if it repeats within that time at least once. "
+        "Give thresholds= to search every lag.",
+        stacklevel=3,
+    )
+    return replace(scan, first=binned.first_columns(lag * pq.s)), settings | {"max_lag": lag}
+
+
+def _versions() -> dict[str, str]:
+    return {
+        "asset": __version__,
+        "python": platform.python_version(),
+        "numpy": np.__version__,
+        "numba": numba.__version__,
+        "quantities": pq.__version__,
+    }

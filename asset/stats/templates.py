@@ -1,0 +1,228 @@
+"""Finding the other occurrences of what one SSE holds, and pooling their evidence.
+
+A template is an int64 array of rows ``(neuron, delay)``, in ascending order of delay from 0.
+"""
+
+import math
+
+import numpy as np
+
+from asset.core.jit import inline, jit
+from asset.stats.activity import Activity
+from asset.stats.evidence import N_MODELS, N_SHARP, Columns, weigh, window_shares
+
+Trains = tuple[np.ndarray, np.ndarray]
+#: However common a motif, an occurrence must bring this much evidence.
+LEAST_COST = 3.0
+_LEAST_APART = 5
+
+
+@inline
+def _seek(values: np.ndarray, low: int, high: int, bound: int) -> int:
+    """The first index from ``low`` whose value reaches ``bound``, quick where that is near."""
+    step = 1
+    while low + step <= high and values[low + step - 1] < bound:
+        low += step
+        step *= 2
+    while step > 1:
+        step //= 2
+        if low + step <= high and values[low + step - 1] < bound:
+            low += step
+    return low
+
+
+@inline
+def _read_template(columns: Columns, run: np.ndarray, used: np.ndarray, out: np.ndarray) -> int:
+    """Fill ``out`` with each neuron's first spike at both ends of a run; return their count."""
+    indptr, neurons, first, stop = columns
+    slack, size = int(run[3] >= N_SHARP), 0
+    for col in range(run[0], run[1]):
+        row = col + run[2]
+        for spike in range(indptr[col], indptr[col + 1]):
+            k = neurons[spike]
+            for t in range(max(row - slack, first[row]), min(row + slack + 1, stop[row])):
+                place = _seek(neurons, indptr[t], indptr[t + 1], k)
+                if place < indptr[t + 1] and neurons[place] == k and not used[k]:
+                    used[k] = 1
+                    out[size, 0], out[size, 1] = k, col
+                    size += 1
+    for entry in range(size):
+        used[out[entry, 0]] = 0
+    return size
+
+
+@inline
+def _evidence_at(
+    columns: Columns,
+    trains: Trains,
+    template: np.ndarray,
+    onset: int,
+    reach: int,
+    cursors: np.ndarray,
+    work: np.ndarray,
+) -> float:
+    """The template's evidence at one onset, less that of its best two bins in a row."""
+    starts, bins = trains
+    # The rows of work: this link, the link before, the best two in a row, all links.
+    for model in range(N_MODELS):
+        work[0, model] = work[1, model] = work[2, model] = work[3, model] = 1.0
+    low = high = 0
+    before = at = after = 0.0
+    for entry in range(len(template)):
+        k, t = template[entry, 0], onset + template[entry, 1]
+        if entry == 0 or template[entry, 1] != template[entry - 1, 1]:
+            low, high, before, at, after = window_shares(columns, t, reach)
+        spike = cursors[entry] = _seek(bins, cursors[entry], starts[k + 1], low)
+        hit_before = hit_at = hit_after = 0.0
+        while spike < starts[k + 1] and bins[spike] < high:
+            hit_before += before * (bins[spike] == t - 1)
+            hit_at += at * (bins[spike] == t)
+            hit_after += after * (bins[spike] == t + 1)
+            spike += 1
+        if spike > cursors[entry]:
+            weigh(work, 0, spike - cursors[entry], hit_before, hit_at, hit_after)
+        step = template[entry + 1, 1] - template[entry, 1] if entry + 1 < len(template) else 2
+        if step:
+            for model in range(N_MODELS):
+                link = min(work[0, model], 1e30)
+                work[2, model] = max(work[2, model], link * max(work[1, model], 1.0))
+                work[3, model] = min(work[3, model] * link, 1e200)
+                work[0, model], work[1, model] = 1.0, link if step == 1 else 1.0
+    best = 1.0
+    for model in range(N_MODELS):
+        best = max(best, work[3, model] / work[2, model])
+    return math.log(best)
+
+
+@jit
+def _match(
+    columns: Columns,
+    trains: Trains,
+    template: np.ndarray,
+    bounds: tuple[int, int],
+    reach: int,
+    skip: tuple[int, int],
+    onsets: np.ndarray,
+    evidence: np.ndarray,
+) -> int:
+    """List the matches in ``bounds`` that are near no better one and overlap none at ``skip``."""
+    (starts, bins), (begin, end), span = trains, bounds, template[-1, 1] + 1
+    hits = np.zeros(end - begin + 2, np.int32)
+    cursors = np.zeros(len(template), np.int64)
+    total = 0
+    for entry in range(len(template)):
+        k, shift = template[entry, 0], begin + template[entry, 1]
+        cursors[entry] = _seek(bins, starts[k], starts[k + 1], begin)
+        for spike in range(_seek(bins, cursors[entry], starts[k + 1], shift), starts[k + 1]):
+            if bins[spike] >= end:
+                break
+            hits[bins[spike] - shift + 1] += 1
+            total += 1
+    # Only onsets with well more spikes in place than chance puts there are worth weighing.
+    mean = total / (end - begin)
+    enough = max(6.0, 4 * mean + 2 * math.sqrt(6 * mean))
+    work = np.zeros((4, N_MODELS), np.float64)
+    # Repeats may follow closely, and a few outlying members must not keep them apart.
+    tenth = len(template) // 10
+    apart = max(template[-1 - tenth, 1] - template[tenth, 1], _LEAST_APART) + 1
+    count = 0
+    for onset in range(begin, end - span + 1):
+        early, here, late = hits[onset - begin], hits[onset - begin + 1], hits[onset - begin + 2]
+        if early + 2 * here + late < enough or here < max(early, late):
+            continue
+        if (
+            onset + span > columns[3][onset]
+            or min(abs(onset - skip[0]), abs(onset - skip[1])) < span
+        ):
+            continue
+        found = _evidence_at(columns, trains, template, onset, reach, cursors, work)
+        if found <= LEAST_COST:
+            continue
+        if count and onset - onsets[count - 1] < min(apart, span):
+            if found <= evidence[count - 1]:
+                continue
+            count -= 1
+        onsets[count], evidence[count] = onset, found
+        count += 1
+    return count
+
+
+@inline
+def _pool(evidence: np.ndarray, count: int, n_bins: int) -> tuple[float, float]:
+    """The summed evidence of the best matches less the cost of choosing them, and the last cost.
+
+    There are ``n_bins choose m`` ways to pick ``m``, so each costs about ``log(n_bins / m)``.
+    """
+    best, best_cost, choices = 0.0, math.inf, 0.0
+    taken, m = 0, 1
+    while taken < count:  # the costs of 1, 2, 4, ... matches: no sort is needed
+        cost = max(math.log(n_bins / m), LEAST_COST)
+        total, taken = 0.0, 0
+        for match in range(count):
+            if evidence[match] > cost:
+                total += evidence[match]
+                taken += 1
+        choices = taken * math.log(n_bins) - math.lgamma(taken + 1.0)
+        if total - max(choices, taken * LEAST_COST) > best:
+            best, best_cost = total - max(choices, taken * LEAST_COST), cost
+        m *= 2
+    return best, best_cost
+
+
+@jit
+def _pool_seeds(
+    columns: Columns,
+    trains: Trains,
+    seeds: np.ndarray,
+    n_bins: int,
+    reach: int,
+    template: np.ndarray,
+    gains: np.ndarray,
+) -> int:
+    """Fill ``gains``; ``template`` is left as the last seed's, whose size is returned."""
+    used = np.zeros(len(template), np.int64)
+    onsets, evidence = np.zeros(n_bins, np.int64), np.zeros(n_bins, np.float64)
+    size = 0
+    for seed in range(len(seeds)):
+        size = _read_template(columns, seeds[seed], used, template)
+        if size:
+            onset = template[0, 1]
+            for entry in range(size):
+                template[entry, 1] -= onset
+            bounds = (onset - onset % n_bins, onset - onset % n_bins + n_bins)
+            skip = (onset, onset + seeds[seed, 2])
+            count = _match(columns, trains, template[:size], bounds, reach, skip, onsets, evidence)
+            gains[seed] = _pool(evidence, count, n_bins)[0]
+            seeds[seed, 0] = onset
+    return size
+
+
+def pooled_gains(activity: Activity, seeds: np.ndarray, n_bins: int, reach: int) -> np.ndarray:
+    """What other occurrences add to the evidence of each seed, a run from ``score_runs``.
+
+    ``activity`` holds data sets of ``n_bins`` end to end, and each seed is sought in its own.
+    """
+    gains, template = np.zeros(len(seeds)), np.empty((activity.raster.n_neurons, 2), np.int64)
+    if len(seeds):
+        _pool_seeds(activity.columns, activity.trains, seeds.copy(), n_bins, reach, template, gains)
+    return gains
+
+
+def seed_template(
+    activity: Activity, seed: np.ndarray, reach: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """A seed's template, and its two onsets."""
+    raster, seeds = activity.raster, seed[None].copy()
+    template = np.empty((raster.n_neurons, 2), np.int64)
+    arguments = seeds, raster.n_bins, reach, template, np.zeros(1)
+    size = _pool_seeds(activity.columns, activity.trains, *arguments)
+    return template[:size], seeds[0, 0] + np.array([0, seed[2]])
+
+
+def matches(activity: Activity, template: np.ndarray, reach: int) -> tuple[np.ndarray, np.ndarray]:
+    """The onsets, ascending, and the evidence of the matches that exceed ``LEAST_COST``."""
+    n_bins = activity.raster.n_bins
+    onsets, evidence = np.empty(n_bins, np.int64), np.empty(n_bins)
+    arguments = (0, n_bins), reach, (-n_bins, -n_bins), onsets, evidence
+    count = _match(activity.columns, activity.trains, template, *arguments)
+    return onsets[:count], evidence[:count]

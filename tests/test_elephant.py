@@ -7,9 +7,12 @@ import pytest
 import quantities as pq
 
 import asset
+from tests.peers import import_without_mpi
 
 neo = pytest.importorskip("neo")
-elephant = pytest.importorskip("elephant.asset.asset")
+elephant = import_without_mpi("elephant.asset.asset")
+
+pytestmark = pytest.mark.filterwarnings("ignore:The 'copy' argument")
 
 BIN, N_BINS, N_NEURONS = 5 * pq.ms, 40, 40
 
@@ -102,7 +105,7 @@ def test_joint_matrix_masks_clusters_and_sses(both):
 
 def test_viziphant_plots_our_sses():
     pytest.importorskip("matplotlib").use("Agg")
-    viziphant = pytest.importorskip("viziphant")
+    viziphant = import_without_mpi("viziphant")
     analysis = asset.ASSET(trains := trial(0, 0, 6, 26), bin_size=BIN)
     cmat = np.zeros((N_BINS, N_BINS), np.int32)
     cmat[np.arange(26, 32), np.arange(6, 12)] = 1

@@ -4,11 +4,10 @@ from collections.abc import Hashable, Mapping
 from typing import Any
 
 import numpy as np
-import quantities as pq
 
 from asset.core.memory import zeros
 from asset.core.raster import Raster
-from asset.spikes.units import duration, per_second, rounding, seconds
+from asset.spikes.units import hertz, rounding, seconds
 from asset.spikes.windows import DEFAULT_TOLERANCE, MAX_BINS
 
 
@@ -35,20 +34,22 @@ def estimated_chances(raster: Raster, reach: int) -> np.ndarray:
     return (totals[stop] - totals[first]) / (stop - first)[:, None]
 
 
-def _hertz(rates: Any, name: str) -> np.ndarray:
-    if not isinstance(rates, pq.Quantity):
-        raise TypeError(f"{name} must be 'estimate', or rates with a unit such as quantities.Hz")
-    try:
-        count = per_second(pq.Quantity(1.0, rates.dimensionality**-1), name)
-    except ValueError:
-        raise ValueError(f"{name} must have a unit of rate, not {rates.dimensionality}") from None
-    return np.asarray(rates, np.float64) * count
+def _samples(times: np.ndarray, start: float, rate: float, length: int, name: str) -> np.ndarray:
+    """The sample of a signal that holds at each of ``times``."""
+    nudge = DEFAULT_TOLERANCE + rounding(start, times[0], times[-1]) * rate
+    samples = np.floor((times - start) * rate + nudge)
+    if not 0 <= samples[0] <= samples[-1] < length:
+        raise ValueError(
+            f"{name} covers {start:g} s to {start + length / rate:g} s, which is too short "
+            f"for bins that start from {times[0]:g} s to {times[-1]:g} s"
+        )
+    return samples.astype(np.intp)
 
 
 def _at_bins(rates: Any, times: np.ndarray, name: str) -> np.ndarray:
     """One signal or array in Hz at ``times``, as (bins, channels)."""
-    values = _hertz(rates, name)
-    if not hasattr(rates, "sampling_period"):
+    values = hertz(rates, name)
+    if not hasattr(rates, "sampling_rate"):
         if hasattr(rates, "times"):
             raise ValueError(f"{name} must be sampled regularly: resample it first")
         if values.shape not in ((), (len(times),)):
@@ -57,16 +58,8 @@ def _at_bins(rates: Any, times: np.ndarray, name: str) -> np.ndarray:
                 f"the {len(times)} bins, not of shape {values.shape}"
             )
         return np.broadcast_to(values, len(times))[:, None]
-    start = seconds(rates.t_start, name)
-    period = duration(rates.sampling_period, name)
-    nudge = DEFAULT_TOLERANCE + rounding(start, times[0], times[-1]) / period
-    samples = np.floor((times - start) / period + nudge)
-    if samples[0] < 0 or samples[-1] >= len(values):
-        raise ValueError(
-            f"{name} covers {start:g} s to {start + len(values) * period:g} s, which is too short "
-            f"for bins that start from {times[0]:g} s to {times[-1]:g} s"
-        )
-    return values.reshape(len(values), -1)[samples.astype(np.intp)]
+    start, rate = seconds(rates.t_start, name), hertz(rates.sampling_rate, name).item()
+    return values.take(_samples(times, start, rate, len(values), name), axis=0)
 
 
 def supplied_chances(
@@ -84,8 +77,8 @@ def supplied_chances(
     channels = [_at_bins(signal, times, name).T for signal in rates]
     if (count := sum(map(len, channels))) != len(ids):
         raise ValueError(f"{name} holds {count} rates, but there are {len(ids)} neurons")
-    hertz = np.concatenate(channels)
-    valid = (np.isfinite(hertz) & (hertz >= 0)).all(axis=1)
+    values = np.concatenate(channels)
+    valid = (np.isfinite(values) & (values >= 0)).all(axis=1)
     if not valid.all():
         raise ValueError(f"{name} is negative, NaN or infinite for neuron {ids[valid.argmin()]!r}")
-    return np.ascontiguousarray(-np.expm1(-bin_size * hertz).T)
+    return np.ascontiguousarray(-np.expm1(-bin_size * values).T)

@@ -11,13 +11,13 @@ import quantities as pq
 from asset.spikes import trains
 from asset.spikes.units import optional_seconds, per_second, seconds_array
 
-#: Spikes without a stated window start at 0 unless the first comes later than this, in seconds.
-LATE_START = 10.0
+#: A population that is silent for this many seconds was probably not being recorded.
+LATE_START = 1.0
 
 
 def starts_at_zero(first_spike: float) -> bool:
     """Whether a recording that states no start is taken to begin at 0."""
-    return 0 <= first_spike <= LATE_START
+    return 0 <= first_spike < LATE_START
 
 
 class Recording(Mapping[Hashable, pq.Quantity]):
@@ -29,8 +29,8 @@ class Recording(Mapping[Hashable, pq.Quantity]):
         Each unit's spike times, as a Quantity array or Neo spike train. They are copied.
     t_start, t_stop : Quantity, optional
         When the recording began and ended. By default, what Neo trains state. Otherwise it
-        runs from 0 (or from the first spike, if that is negative or later than 10 s) through
-        the last spike.
+        runs through the last spike, from 0 if the first spike lies in the first second and
+        from that spike's bin if not.
     trials : Quantity of shape (n, 2), optional
         The start and stop of each trial; also a list of pairs, a Neo ``Epoch`` or a pynapple
         ``IntervalSet``. :func:`asset.detect` then searches these intervals alone.

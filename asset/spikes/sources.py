@@ -10,6 +10,9 @@ import quantities as pq
 from asset.spikes.recording import Recording, plain_ids
 from asset.spikes.trains import SpikeSet, from_flat, from_trains, read_intervals
 
+# Of a Neo Segment, a Neo SpikeTrainList and a SpikeInterface sorting.
+_TRIAL_ATTRIBUTES = ("spiketrains", "from_spike_time_array", "unit_ids")
+
 
 def _from_sorting(sorting: Any, segment: int) -> SpikeSet:
     """One segment of a SpikeInterface sorting."""
@@ -50,9 +53,7 @@ def _is_trial(item: Any) -> bool:
         return item.ndim > 1 or item.dtype == object
     if isinstance(item, list | tuple):
         return any(np.iterable(part) for part in item)
-    return isinstance(item, Mapping) or any(
-        hasattr(item, name) for name in ("spiketrains", "multiplexed", "unit_ids")
-    )
+    return isinstance(item, Mapping) or any(hasattr(item, name) for name in _TRIAL_ATTRIBUTES)
 
 
 def read_spike_sets(spikes: Any) -> tuple[list[SpikeSet], bool]:

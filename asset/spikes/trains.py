@@ -5,8 +5,17 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import quantities as pq
 
-from asset.spikes.units import is_narrow, per_second, rounding, same_time, seconds, seconds_array
+from asset.spikes.units import (
+    distinct_seconds,
+    is_narrow,
+    per_second,
+    rounding,
+    same_time,
+    seconds,
+    seconds_array,
+)
 
 # Arithmetic in float32 is forgiven up to here; beyond it, only the rounding of storage.
 _ARITHMETIC_SLACK = 1e-5
@@ -36,7 +45,7 @@ class SpikeSet:
 
 def check_train(train: Any, name: str) -> tuple[np.ndarray, float]:
     """The magnitudes of a train, not copied, and how many of them make a second."""
-    if not hasattr(train, "dimensionality") and np.shape(train) == (0,):
+    if not isinstance(train, pq.Quantity) and np.shape(train) == (0,):
         return np.empty(0), 1.0
     count = per_second(train, name)
     values = np.asarray(train)
@@ -83,7 +92,7 @@ def _flat_seconds(trains: list[tuple[np.ndarray, float]]) -> tuple[np.ndarray, f
 def stated_bounds(trains: Sequence[Any], bound: str) -> tuple[float, float] | None:
     """The least and greatest ``t_start`` or ``t_stop`` of those trains that have one."""
     stated = [getattr(train, bound, None) for train in trains]
-    values = [seconds(value, bound) for value in stated if value is not None]
+    values = distinct_seconds((value for value in stated if value is not None), bound)
     return (min(values), max(values)) if values else None
 
 

@@ -1,24 +1,38 @@
 """From quantities to plain seconds, with the same answer in any unit and float type."""
 
 import functools
+import itertools
 import math
+import operator
+from collections.abc import Iterable
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 import quantities as pq
 
+_name_of = operator.attrgetter("name")
+_PER_SECOND: dict[tuple, float | None] = {}
 
-@functools.lru_cache(maxsize=256)
-def _per_second(powers: tuple[tuple[Any, float], ...]) -> float | None:
-    """How many of this unit make a second, or None where it is no unit of time."""
-    unit = math.prod((base**power for base, power in powers), start=pq.Quantity(1.0))
+
+def _measure(unit: pq.Quantity) -> float | None:
     try:
         count = 1.0 / unit.rescale(pq.s).item()
     except ValueError:
         return None
     # Dividing by exactly 1000 rounds correctly; multiplying by the float 0.001 does not.
     return float(round(count)) if math.isclose(count, round(count), rel_tol=1e-14) else count
+
+
+def _per_second(quantity: pq.Quantity, power: int) -> float | None:
+    """How many of the quantity's unit to this power make a second, or None if that is no time."""
+    # This runs for every train. The public ``dimensionality`` makes a copy, and units that were
+    # pickled or copied compare slowly, so the key is their names, which the registry keeps unique.
+    powers = quantity._dimensionality
+    key = (power, *map(_name_of, powers), *powers.values())
+    if key not in _PER_SECOND:
+        _PER_SECOND[key] = _measure(pq.Quantity(1.0, powers**power))
+    return _PER_SECOND[key]
 
 
 def per_second(quantity: Any, name: str) -> float:
@@ -28,11 +42,21 @@ def per_second(quantity: Any, name: str) -> float:
             f"{name} must have a unit of time, but is a plain {type(quantity).__name__}: "
             "multiply it by one, such as quantities.s or quantities.ms"
         )
-    # The public ``dimensionality`` makes a copy, which costs more than all else done per train.
-    count = _per_second(tuple(quantity._dimensionality.items()))
+    count = _per_second(quantity, 1)
     if count is None:
         raise ValueError(f"{name} must have a unit of time, not {quantity.dimensionality}")
     return count
+
+
+def hertz(quantity: Any, name: str) -> np.ndarray:
+    """Rates as float64 Hz."""
+    if not isinstance(quantity, pq.Quantity):
+        raise TypeError(f"{name} must hold rates with a unit, such as quantities.Hz")
+    count = _per_second(quantity, -1)
+    if count is None:
+        raise ValueError(f"{name} must have a unit of rate, not {quantity.dimensionality}")
+    values = np.asarray(quantity, np.float64)
+    return values if count == 1 else values * count
 
 
 def is_narrow(dtype: np.dtype) -> bool:
@@ -43,11 +67,14 @@ def is_narrow(dtype: np.dtype) -> bool:
 @functools.lru_cache(maxsize=4096)
 def _intended(value: float, dtype: np.dtype) -> float:
     """The round number that a narrow float stands for: 0.005 or 1/30, not 0.004999999888."""
-    if math.isfinite(value):
-        for simple in (float(f"{value:.6g}"), float(Fraction(value).limit_denominator(1000))):
-            if math.isclose(simple, value, rel_tol=float(np.finfo(dtype).eps)):
-                return simple
-    return value
+    if value == 0 or not math.isfinite(value):
+        return value
+    # Larger terms would match nearly any value by chance.
+    fraction = Fraction(value).limit_denominator(1 + int(math.sqrt(1e5 / abs(value))))
+    for simple in (float(f"{value:.6g}"), float(fraction)):
+        if math.isclose(simple, value, rel_tol=float(np.finfo(dtype).eps)):
+            return simple
+    return float(str(dtype.type(value)))
 
 
 def seconds(quantity: Any, name: str) -> float:
@@ -61,6 +88,14 @@ def seconds(quantity: Any, name: str) -> float:
     if not math.isfinite(value):
         raise ValueError(f"{name} must be finite, not {quantity}")
     return value / count
+
+
+def distinct_seconds(quantities: Iterable[pq.Quantity], name: str) -> set[float]:
+    """The values among many single times, of which each run of equal ones is converted once."""
+    runs = itertools.groupby(
+        quantities, lambda one: (one.item(), *map(_name_of, one._dimensionality))
+    )
+    return {seconds(next(run), name) for _, run in runs}
 
 
 def optional_seconds(quantity: Any, name: str) -> float | None:

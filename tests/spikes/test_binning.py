@@ -31,7 +31,7 @@ def train(times, start=0, stop=20):
 @given(
     ticks=st.lists(st.integers(0, 19_999), min_size=1, max_size=40),
     width=st.sampled_from([1, 3, 7, 30, 50, 333]),
-    start=st.sampled_from([0, -1500, 11_000, 123_450]),
+    start=st.sampled_from([0, -1500, 11_000, 123_450, 1_234_567]),
     unit=st.sampled_from([("s", 10_000), ("ms", 10), ("us", Fraction(1, 100))]),
     bin_unit=st.sampled_from([("s", 10_000), ("ms", 10)]),
     dtype=st.sampled_from([np.float32, np.float64]),
@@ -138,7 +138,8 @@ def test_trials_on_any_clocks_and_of_any_lengths():
     for times, start, stop in (([6], 0, 10), ([], 0, 2), ([-4, 12], -5, 15)):
         block.segments.append(neo.Segment())
         block.segments[-1].spiketrains.append(train(times, start, stop))
-    for spikes in (block, block.segments, [list(one.spiketrains) for one in block.segments]):
+    lists = [one.spiketrains for one in block.segments]
+    for spikes in (block, block.segments, lists, list(map(list, lists))):
         binned = bin_spikes(spikes, 5 * MS)
         assert binned.has_trials and not binned.shared_clock
         assert binned.raster.trial_edges.tolist() == [0, 2, 2, 6]
@@ -146,6 +147,11 @@ def test_trials_on_any_clocks_and_of_any_lengths():
         assert trials.tolist() == [0, 2, 2]
         np.testing.assert_allclose(times, [0.005, -0.005, 0.01])
         assert binned.first_columns(10 * MS).tolist() == [0, 0, 2, 2, 2, 3]
+
+
+def test_plain_trials_that_follow_one_another_hold_no_unrecorded_time():
+    binned = bin_spikes([[[start + 0.01, start + 0.99] * pq.s] for start in range(4)], 100 * MS)
+    assert binned.raster.trial_edges.tolist() == [0, 10, 20, 30, 40] and binned.shared_clock
 
 
 def test_named_neurons_may_be_missing_from_a_trial():

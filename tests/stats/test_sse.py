@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 import asset
 from asset.core.raster import Raster
 from asset.stats.sse import shared_neurons
+from tests.peers import import_without_mpi
 
 PIXELS = st.sampled_from([(3, 0), (4, 1), (5, 2)])
 SSES = st.dictionaries(PIXELS, st.sets(st.integers(0, 2)))
@@ -41,7 +42,7 @@ def test_helpers_are_set_algebra_and_leave_their_arguments_alone(first, second):
 @settings(max_examples=100)
 @given(first=SSES, second=SSES)
 def test_helpers_equal_elephant(first, second):
-    elephant = pytest.importorskip("elephant.asset.asset")
+    elephant = import_without_mpi("elephant.asset.asset")
     calls = [(name, ()) for name in [*RELATIONS, "difference"]]
     for name, mode in [*calls, ("difference", ["pixelwise"]), ("intersection", ["pixelwise"])]:
         ours, theirs = (getattr(one, f"synchronous_events_{name}") for one in (asset, elephant))

@@ -8,17 +8,21 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def missing(name, reason):
+    """Skip visibly for want of ``name``, or fail where ASSET_TEST_REQUIRE lists it."""
+    if name in os.environ.get("ASSET_TEST_REQUIRE", "").split(","):
+        pytest.fail(f"{name} is required: {reason}")
+    pytest.skip(str(reason))
+
+
 def available(name):
-    """Skip visibly without the backend, or fail where ASSET_TEST_REQUIRE lists it."""
     from asset.backends.choice import open_backends
     from asset.backends.errors import BackendError
 
     try:
         open_backends(name)
     except BackendError as error:
-        if name in os.environ.get("ASSET_TEST_REQUIRE", "").split(","):
-            pytest.fail(f"{name} is required: {error}")
-        pytest.skip(str(error))
+        missing(name, error)
     return name
 
 

@@ -1,5 +1,6 @@
 """Naive answers to test against. Nothing here comes from the package."""
 
+import functools
 import itertools
 
 import mpmath
@@ -41,7 +42,7 @@ def survival(u, n):
                 if not stay:
                     continue
                 term = chance * stay ** (n - k)
-                for c in range(k, d):
+                for c in range(k, d if stay < 1 else k + 1):
                     moved[c] += term
                     term *= (1 - stay) / stay * (n - c) / (c - k + 1)
             failed += moved.pop(j)
@@ -82,3 +83,8 @@ def probability_matrix(fired_x, fired_y, half_width):
     overlaps = fired_x.astype(float) @ fired_y.T.astype(float)
     means = firing_chances(fired_x, half_width) @ firing_chances(fired_y, half_width).T
     return np.where(overlaps > 0, special.pdtr(np.maximum(overlaps - 1, 0), means), 0.0)
+
+
+@functools.cache
+def survivals(row_bytes, d, n):
+    return np.array([float(survival(row, n)) for row in np.frombuffer(row_bytes).reshape(-1, d)])

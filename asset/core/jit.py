@@ -1,5 +1,6 @@
 """The one way this package compiles a function with Numba."""
 
+import contextlib
 import functools
 import hashlib
 import sys
@@ -10,6 +11,8 @@ from typing import Any
 
 import numba
 from numba.core.caching import FunctionCache
+
+_njit: Any = numba.njit  # its annotations omit options that it takes
 
 
 class _OptionalCache(FunctionCache):
@@ -45,17 +48,15 @@ def jit(function: Callable[..., Any]) -> Any:
     """
     # Numba's cache misses edits to callees in other files; its file name follows this name.
     function.__qualname__ += "_" + _source_digest(function.__module__)
-    dispatcher = numba.njit(nogil=True, error_model="numpy")(function)
-    try:
+    dispatcher = _njit(nogil=True, error_model="numpy")(function)
+    with contextlib.suppress(RuntimeError):  # no writable cache folder
         dispatcher._cache = _OptionalCache(function)
-    except RuntimeError:  # no writable cache folder
-        return dispatcher
     return dispatcher
 
 
 def inline(function: Callable[..., Any]) -> Any:
     """Compile a small helper into each kernel that calls it. Not callable from Python."""
-    return numba.njit(
+    return _njit(
         error_model="numpy",
         forceinline=True,
         no_cpython_wrapper=True,

@@ -5,7 +5,12 @@ import numpy as np
 from asset.backends import tiling
 from asset.backends.axis import Axis, count_type, spikes_per_sum
 from asset.backends.base import Block, KernelOptions, Watcher
-from asset.backends.costs import filter_operations, order_operations, pair_operations
+from asset.backends.costs import (
+    candidate_operations,
+    filter_operations,
+    order_operations,
+    pair_operations,
+)
 from asset.backends.cpu.joint import filter_tile, survival_rows
 from asset.backends.cpu.matrices import count_reaching
 from asset.backends.cpu.search import Criteria, search_runs
@@ -17,7 +22,6 @@ from asset.core.threads import spans, thread_count, thread_map
 # A piece takes a few milliseconds: long beside a thread's wake-up, short beside Ctrl-C.
 PIECE_OPERATIONS = 4e7
 TILE_HEIGHT, TILE_WIDTH = 64, 1024
-FOUND_CAPACITY = 1 << 14
 
 
 def new_table(x: Axis, y: Axis) -> np.ndarray:
@@ -56,10 +60,7 @@ class CpuBackend:
 
     name = "cpu"
     concurrent_blocks = 2
-
-    @property
-    def block_operations(self) -> float:
-        return 100 * PIECE_OPERATIONS * thread_count()
+    block_operations = 100 * PIECE_OPERATIONS * thread_count()
 
     def _filter(
         self, pmat: np.ndarray, joint: JointFilter, lag: int, chain: bool, out: np.ndarray
@@ -102,8 +103,8 @@ class CpuBackend:
     ) -> None:
         def fill(span: tuple[int, int]) -> None:
             rows = slice(*span)
-            values = np.require(u[rows], np.float64, "CW")
-            survival_rows(values, np.require(n[rows], np.int32, "CW"), out[rows])
+            values = np.require(u[rows], np.float64, ["C", "W"])
+            survival_rows(values, np.require(n[rows], np.int32, ["C", "W"]), out[rows])
 
         thread_map(fill, spans(len(u), int(PIECE_OPERATIONS / 4 / order_operations(u.shape[1]))))
 
@@ -141,15 +142,16 @@ class CpuBackend:
         else:
             runs = _runs_through(among, joint, piece_rows)
 
+        allowance = max(int(PIECE_OPERATIONS / candidate_operations(joint)), 1)
+
         def search_piece(piece: np.ndarray) -> np.ndarray:
-            job = x, y, block.first, block.stop, piece, criteria, levels, new_table(x, y)
-            count = FOUND_CAPACITY
-            while True:
-                found = np.empty((count, 2), np.int32)
-                count = search_runs(*job, spikes_per_sum(x, y), found)
-                if count <= len(found):
-                    watch(count)
-                    return found[:count].copy()
+            found, table = [np.empty((0, 2), np.int32)], new_table(x, y)
+            while len(piece):
+                job = x, y, block.first, block.stop, piece, criteria, levels, table
+                found.append(search_runs(*job, spikes_per_sum(x, y), allowance).copy())
+                watch(len(found[-1]))
+                piece = piece[piece[:, 1] < piece[:, 2]]
+            return np.concatenate(found)
 
         pieces = np.cumsum(runs[:, 2] - runs[:, 1] + joint.length) // piece_rows
         cuts = np.flatnonzero(np.diff(pieces)) + 1

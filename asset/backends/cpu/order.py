@@ -6,6 +6,7 @@ A *key* is minus a tail probability. A *ranking* holds the ``d`` largest keys of
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -19,14 +20,14 @@ SCRATCH_ROWS = 3
 
 
 @inline
-def _key_or_least(keys: np.ndarray, base: int, offsets: np.ndarray, at: int, stop: int) -> object:
+def _key_or_least(keys: np.ndarray, base: int, offsets: np.ndarray, at: int, stop: int) -> Any:
     if at < stop:
         return load(keys, base + offsets[at], LANES)
     return splat(LEAST_KEY, keys, LANES)
 
 
 @inline
-def _exchange(kept: object, key: object) -> tuple[object, object]:
+def _exchange(kept: Any, key: Any) -> tuple[Any, Any]:
     return if_greater(key, kept, key, kept), if_greater(key, kept, kept, key)
 
 
@@ -84,7 +85,7 @@ def joint_probability(
     counts: np.ndarray,
     smallest_tail: float,
     scratch: np.ndarray,
-) -> object:
+) -> Any:
     """``1 - S`` of each pixel of ``rankings[which]``, whose filters hold ``counts`` entries."""
     d = rankings.shape[1]
     weights, reciprocals = d * LANES, 2 * d  # scratch starts with A(c); see new_scratch

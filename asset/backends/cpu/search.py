@@ -190,11 +190,12 @@ def search_runs(
     levels: Levels,
     table: np.ndarray,
     spikes_per_sum: int,
-    found: np.ndarray,
-) -> int:
+    allowance: int,
+) -> np.ndarray:
     """Search each run ``(first column, first row, stop row)``, a strip less its margins wide.
 
-    Returns the number of masked pixels, which are in ``found`` if it could hold them all.
+    Returns masked pixels, and moves each run's first row past what is done. It stops early after
+    about ``allowance`` candidates, which bounds both the time and the pixels of a call.
     """
     length, d = criteria.length, criteria.n_largest
     before, after = length // 2, (length - 1) // 2
@@ -216,7 +217,7 @@ def search_runs(
         np.empty(LANES),
     )
     candidates, col_scales = np.empty(slots * STRIP, np.int64), np.empty(STRIP, np.float32)
-    n_found = 0
+    found, n_found = np.empty((allowance + len(candidates), 2), np.int32), 0
     for run in range(len(runs)):
         left, run_start, run_stop = runs[run, 0] - before, runs[run, 1], runs[run, 2]
         if run == 0 or runs[run, 0] != runs[run - 1, 0]:
@@ -254,10 +255,13 @@ def search_runs(
                     rows, x, y, left, candidates[:passed], criteria, levels.keys, exact, work
                 )
             for pixel in candidates[:passed]:
-                if n_found < len(found):
-                    found[n_found, 0], found[n_found, 1] = pixel // STRIP, left + pixel % STRIP
+                found[n_found, 0], found[n_found, 1] = pixel // STRIP, left + pixel % STRIP
                 n_found += 1
+            runs[run, 1] = run_stop if row + 1 == bottom else max(row + 1 - after, run_start)
+            allowance -= ready
+            if allowance <= 0:
+                return found[:n_found]
             waiting -= ready
             for at in range(waiting):
                 candidates[at] = candidates[ready + at]
-    return n_found
+    return found[:n_found]

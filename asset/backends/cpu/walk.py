@@ -6,6 +6,8 @@ to the next the product changes only by the spikes that enter and leave the row'
 cost follows the number of spikes, not of neurons, and all sums are exact integers.
 """
 
+from typing import Any
+
 import numpy as np
 
 from asset.backends.axis import Axis
@@ -35,7 +37,7 @@ def fill_table(y: Axis, left: int, table: np.ndarray) -> None:
 
 
 @inline
-def _sum_rows(table: np.ndarray, plane: int, neurons: np.ndarray, start: int, stop: int) -> object:
+def _sum_rows(table: np.ndarray, plane: int, neurons: np.ndarray, start: int, stop: int) -> Any:
     base = plane * table.shape[1] * STRIP
     total = splat(0, table, STRIP)
     for spike in range(start, stop):

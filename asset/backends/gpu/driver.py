@@ -22,7 +22,7 @@ Value = TypeVar("Value")
 
 # About 0.3 s on the slowest units, those that run float64 at 1/64 of their speed.
 OPERATIONS_PER_UNIT = 1e9
-_SMALLEST_SHARE = 2**-12
+_SMALLEST_SHARE = 2**-16
 _KEPT_BYTES = 64 << 20
 
 

@@ -44,7 +44,7 @@ class BlockSearch:
             (lane.upload("floors", floors), np.float64(bound))
             if self.double
             else (
-                lane.upload("floors", np.float32(floors)),
+                lane.upload("floors", floors.astype(np.float32)),
                 np.float32((1 - bound) * _FLOAT32_MARGIN),
             )
         )
@@ -127,7 +127,7 @@ class BlockSearch:
         args = *axes, *table, *self.level_table, *place, *graded
         lane.launch(scan, teams * TEAM, *args, threads=min(scan.max_threads, 1024, bands * TEAM))
 
-        capacity = min(SURVIVOR_CAPACITY, tile.shape[0] * tile.shape[1])
+        capacity = min(SURVIVOR_CAPACITY, 1024 + tile.shape[0] * tile.shape[1] // 16)
         survivors = lane.zeros("count", 4), lane.buffer("survivors", 8 * capacity), capacity
         inner = tile.row, tile.row_stop, tile.col, tile.col_stop
         scanned = self.on_x[2], self.on_y[2], *self.limits, *place, *inner, *graded

@@ -125,12 +125,13 @@ DEVICE bool may_pass(INPUT(uchar) corner, int pitch, Cut cut, INPUT(real) floors
 #endif
 }
 
-DEVICE void append(COUNTER count, OUTPUT(int2) pixels, int capacity, int row, int col)
+// Returns false once the list is full. Its count then tells the host to try again on less.
+DEVICE bool append(COUNTER count, OUTPUT(int2) pixels, int capacity, int row, int col)
 {
-    // The count goes on past the capacity, which tells the host to try again on less.
     uint at = atomic_add(count, 1u);
     if (at < (uint)capacity)
         pixels[at].x = row, pixels[at].y = col;
+    return at < (uint)capacity;
 }
 
 // Keeps the candidates in the rectangle `inner` that pass the joint test on their levels.
@@ -164,8 +165,9 @@ KERNEL screen(INPUT(Bounds) bounds_x, INPUT(Bounds) bounds_y, INPUT(int) first, 
             && col < min(inner_right, stop[row])) {
             INPUT(uchar) corner = levels + ((row - BEFORE - top) * pitch + col - BEFORE - left);
             Cut cut = cut_filter(row, bounds_x[row], col, bounds_y[col]);
-            if (may_pass(corner, pitch, cut, floors, bound))
-                append(count, survivors, capacity, row, col);
+            if (may_pass(corner, pitch, cut, floors, bound)
+                && !append(count, survivors, capacity, row, col))
+                return;
         }
     }
 }

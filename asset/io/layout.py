@@ -135,7 +135,9 @@ def find_layout(lines: list[str], asked: list[str]) -> Layout:
     rows = [[] if COMMENT.fullmatch(line) else split(line, separator) for line in lines]
     header = _named_header(lines, separator, asked)
     start = 0 if header is None else header + 1
-    first = next((n for n in range(start, len(rows)) if _is_data(rows[n])), None)
+    # Below a header, only a row of units is no spike: any other is one, if perhaps damaged.
+    begins = _is_data if header is None else lambda cells: cells and not _is_units_row(cells)
+    first = next((n for n in range(start, len(rows)) if begins(rows[n])), None)
     if first is None:
         raise ReadError("it holds no table with the id and the time of a spike in each row")
     if header is None:
@@ -151,10 +153,6 @@ def find_layout(lines: list[str], asked: list[str]) -> Layout:
         first -= 1  # a lone number is a damaged spike, not a title
     names = [] if header is None else _header_cells(lines[header], separator)
     if header is not None:
-        # Only a row of units may lie between header and data: any other is a damaged spike.
-        first = next(
-            n for n in range(header + 1, first + 1) if rows[n] and not _is_units_row(rows[n])
-        )
         for cells in rows[header + 1 : first]:
             for place, cell in enumerate(cells[: len(names)]):
                 names[place] += f" ({cell})" if unit_in(cell) and is_time(names[place]) else ""

@@ -19,6 +19,8 @@ _DENSITY_COLUMNS = 600
 #: In a window of more motif lengths than this, the order of firing cannot be seen.
 _MOST_SPANS = 40
 _MOST_EXCERPTS = 10
+#: More gaps between trials than this would hide the spikes.
+_MOST_GAPS = 30
 
 
 class _Canvas:
@@ -52,11 +54,13 @@ class _Canvas:
         width = len(self.row)
         return np.isin(bins * width + neurons, expected * width + self.pattern.neurons)
 
-    def draw(self, x: np.ndarray, bins: np.ndarray, neurons: np.ndarray) -> None:
-        """Spikes at the positions ``x``, within the limits that the axes already have."""
+    def draw(
+        self, x: np.ndarray, bins: np.ndarray, neurons: np.ndarray, recorded: np.ndarray
+    ) -> None:
+        """Spikes at ``x``, within the axes' present limits; ``recorded`` is where the bins lie."""
         rows, marked = self.row[neurons], self.in_pattern(bins, neurons)
         if len(x) > _MOST_TICKS:
-            self._density(x, rows)
+            self._density(x, rows, recorded)
         else:
             is_member = rows < self.n_members
             self._ticks(x[~is_member], rows[~is_member], style.GREY, 0.6)
@@ -77,12 +81,13 @@ class _Canvas:
                 rasterized=len(x) > 5000,
             )
 
-    def _density(self, x: np.ndarray, rows: np.ndarray) -> None:
+    def _density(self, x: np.ndarray, rows: np.ndarray, recorded: np.ndarray) -> None:
         left, right = self.ax.get_xlim()
         n_columns = min(_DENSITY_COLUMNS, max(round((right - left) / self.spikes.bin_size) // 4, 1))
         columns = ((x - left) / (right - left) * n_columns).astype(np.int64).clip(0, n_columns - 1)
         counts = np.bincount(rows * n_columns + columns, minlength=len(self.row) * n_columns)
-        rates = counts.reshape(-1, n_columns) * n_columns / (right - left)
+        lengths = np.histogram(recorded, n_columns, (left, right))[0] * self.spikes.bin_size
+        rates = counts.reshape(-1, n_columns) / np.maximum(lengths, self.spikes.bin_size)
         mesh = self.ax.pcolormesh(
             np.linspace(left, right, n_columns + 1),
             self.edges,
@@ -107,7 +112,8 @@ def _stretch(canvas: _Canvas, window: tuple[float, float] | None, trial: int | N
     """An unbroken stretch of time: one clock, or else the trials end to end."""
     ax, spikes, pattern = canvas.ax, canvas.spikes, canvas.pattern
     edges, step = spikes.raster.trial_edges, spikes.bin_size
-    on_clock = spikes.shared_clock or trial is not None
+    is_crowded = window is None and len(spikes.trial_starts) > _MOST_GAPS
+    on_clock = (spikes.shared_clock and not is_crowded) or trial is not None
     first, last = (0, edges[-1]) if trial is None else edges[trial : trial + 2]
 
     def place(bins: np.ndarray) -> np.ndarray:
@@ -126,10 +132,10 @@ def _stretch(canvas: _Canvas, window: tuple[float, float] | None, trial: int | N
     bins, neurons = spikes_between(spikes.raster, first, last)
     x = place(bins) + step / 2
     shown = (x >= left) & (x <= right)
-    canvas.draw(x[shown], bins[shown], neurons[shown])
+    canvas.draw(x[shown], bins[shown], neurons[shown], place(np.arange(first, last)) + step / 2)
     gaps = bounds.ravel()[1:-1].reshape(-1, 2)
     gaps = gaps[(gaps[:, 1] > left) & (gaps[:, 0] < right)]
-    if 0 < len(gaps) <= 100:
+    if 0 < len(gaps) <= _MOST_GAPS:
         spans = [(start, stop - start) for start, stop in gaps]
         ax.broken_barh(spans, (-0.5, canvas.heights.sum()), fc=style.LIGHT, ec=style.GREY, lw=0.4)
     if pattern is not None:
@@ -153,7 +159,8 @@ def _excerpts(canvas: _Canvas, pattern: Pattern, margin: int) -> None:
     for onset, mark in zip(onsets, marks, strict=True):
         limits = around(spikes.raster, onset, margin, pattern.span + margin)
         bins, neurons = spikes_between(spikes.raster, *limits)
-        parts.append((mark + (bins - onset + 0.5) * step, bins, neurons))
+        x = mark + (np.arange(*limits) - onset + 0.5) * step
+        parts.append((x[bins - limits[0]], bins, neurons, x))
     canvas.draw(*map(np.concatenate, zip(*parts, strict=True)))
     canvas.mark(marks, pattern.span * step)
     ax.spines["bottom"].set_visible(False)

@@ -20,7 +20,9 @@ def scores(result: Result, *, ax: Any = None) -> Any:
     """Draw the scores of the data's motifs above the best score of each surrogate.
 
     A motif is significant where it outscores nearly all the surrogates of every family. A
-    surrogate with no candidate at all scores 0.
+    surrogate with no candidate at all scores 0. The other candidates include further pairs of
+    a significant motif's occurrences. The surrogates are those against which the first motif was
+    tested; later motifs may have been tested after its spikes were taken out.
 
     Parameters
     ----------
@@ -41,7 +43,15 @@ def scores(result: Result, *, ax: Any = None) -> Any:
     found = np.array([motif.score for motif in result.motifs])
     rest = null.observed_scores[~np.isin(null.observed_scores, found)]
     if len(rest):
-        ax.plot(rest, 0 * rest, "o", mfc="none", mec=style.DARK, ms=6, label="not significant")
+        ax.plot(
+            rest,
+            0 * rest,
+            "o",
+            mfc="none",
+            mec=style.DARK,
+            ms=6,
+            label="other candidates" if len(found) else "candidates",
+        )
     for number, score in enumerate(found):
         label = f"Motif {number}" if number < _MOST_NAMED else None
         color = style.COLORS[number] if label else style.DARK

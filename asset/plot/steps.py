@@ -54,8 +54,10 @@ def _panel(ax: Any, name: str, matrix: np.ndarray, rows: np.ndarray, columns: np
     from matplotlib.ticker import MaxNLocator
 
     # No more cells than pixels at 100 dots an inch, so that none is dropped in drawing.
-    cells = max(1.3 * min(style.size_in_points(ax)), 50)
-    block = math.ceil(matrix.shape[0] / cells), math.ceil(matrix.shape[1] / cells)
+    width, height = style.size_in_points(ax)
+    aspect = np.clip(matrix.shape[0] / matrix.shape[1], 0.5, 2)
+    cells = max(1.25 * min(width, height / aspect), 25)
+    block = math.ceil(matrix.shape[0] / (cells * aspect)), math.ceil(matrix.shape[1] / cells)
     shown = _pooled(matrix, block).astype(np.float64)
     scale: dict[str, Any] = {"cmap": "Greys", "vmin": 0, "vmax": max(shown.max(), 1)}
     label = "shared neurons" if (shown == np.rint(shown)).all() else "normalized overlap"
@@ -73,7 +75,7 @@ def _panel(ax: Any, name: str, matrix: np.ndarray, rows: np.ndarray, columns: np
     extent = columns[0], right, bottom, rows[0]
     image = ax.imshow(shown, extent=extent, interpolation="nearest", aspect="auto", **scale)
     ax.set(xlim=columns[[0, -1]], ylim=rows[[-1, 0]], xlabel="Time $j$ (s)")
-    ax.set_box_aspect(np.clip(matrix.shape[0] / matrix.shape[1], 0.5, 2))
+    ax.set_box_aspect(aspect)
     has_scale = name in ("imat", "pmat", "jmat")
     ax.set_title(f"{_TITLES[name]}\n{label if has_scale else ''}", fontsize="medium")
     if has_scale:
@@ -131,7 +133,7 @@ def matrices(
         _cut(rows, window_i, "window_i"),
         _cut(columns, window_j, "window_j"),
     )
-    axes = np.ravel(style.new_axes((3.3 * len(given) + 0.3, 3.6), len(given)) if ax is None else ax)
+    axes = np.ravel(style.new_axes((3.3 * len(given) + 0.3, 3.7), len(given)) if ax is None else ax)
     if len(axes) != len(given):
         raise ValueError(f"ax must hold {len(given)} axes, one for each matrix, not {len(axes)}")
     for panel, (name, matrix) in zip(axes, given.items(), strict=True):

@@ -68,7 +68,8 @@ def _details(summary: str, content: str) -> str:
 def _raster(result: Result, number: int) -> str:
     caption = (
         "The spikes, with the sequence's neurons on top in firing order. Triangles and shading "
-        "mark its occurrences; coloured spikes lie within a bin of their place in it."
+        "mark its occurrences; coloured spikes lie within a bin of their place in it. Of a long "
+        "recording, only the time around the occurrences is shown."
     )
     return _figure(partial(plot.raster, result, number), (9, 6), caption)
 
@@ -129,7 +130,10 @@ def _sse_table(result: Result) -> str:
 def _significance(result: Result) -> str:
     caption = (
         "The data's motifs against the best motif of each surrogate. A motif is significant "
-        "where it outscores nearly all the surrogates of every family, whose sizes are in brackets."
+        "where it outscores nearly all the surrogates of every family, "
+        "whose sizes are in brackets. "
+        "Surrogates stop early once nothing can be significant. Other candidates may be further "
+        "pairs of a significant motif's occurrences."
     )
     return (
         f"<h2>Significance</h2><p>Null hypothesis: {escape(str(result.null_hypothesis))} "

@@ -1,6 +1,5 @@
 """The settings and the method in words."""
 
-from collections import Counter
 from typing import Any
 
 from asset.results import Result
@@ -9,9 +8,9 @@ from asset.results.display import counted
 #: Settings that a result stores as seconds.
 _TIMES = {"bin_size", "kernel_width", "max_lag", "time_scale", "t_start", "t_stop"}
 _FAMILIES = {
-    "dither": "dithering",
+    "dither": "dithering each neuron's spikes and bursts",
     "swap": "swapping spikes between neurons",
-    "shuffle": "shuffling bins",
+    "shuffle": "shuffling whole bins",
 }
 
 
@@ -62,17 +61,20 @@ def methods(result: Result) -> str:
     if not result.tested:
         sentences.append("The candidates were not corrected for the size of the search.")
         return " ".join(sentences)
-    families = [_FAMILIES.get(name, name) for name in Counter(result.null.families.tolist())]
+    families = [_FAMILIES.get(name, name) for name in sorted(set(result.null.families.tolist()))]
     kinds = f" ({'; '.join(families)})" if families else ""
     hypothesis = str(result.null_hypothesis)
     sentences += [
-        "Candidates with the same neurons in the same order were grouped into motifs, and the "
-        "evidence of each motif's occurrences was pooled into one score.",
+        "Each candidate was scored by the likelihood ratio of its order of firing, given each "
+        "neuron's local spike count and the population's rate.",
+        "The strongest served as templates to find further occurrences, whose evidence was "
+        "pooled into the score of a motif.",
         f"The null hypothesis was that, {hypothesis[0].lower()}{hypothesis[1:]}",
         "Each score was compared with the best score that the same search reached in each of up to "
         f"{settings['n_surrogates']} surrogates of every family{kinds}, and the largest of the "
         "families' p-values was taken.",
-        "These p-values are thus corrected for the whole search; the significance level was "
+        "Once a motif was significant, its spikes were taken out and the rest was tested again.",
+        "The p-values are thus corrected for the whole search; the significance level was "
         f"{settings['alpha']:g} (random seed {result.seed}).",
     ]
     return " ".join(sentences)

@@ -203,6 +203,7 @@ def test_any_style_gives_the_same_spikes(
 
 @given(st.lists(st.sampled_from([*'0127.,;\t \n\n"#-e', "unit", "time_s", "ms", "\n1,0.5\n"])))
 @settings(max_examples=300)
+@pytest.mark.filterwarnings("ignore:Taking")
 def test_any_text_is_read_or_refused_by_name(tmp_path_factory, pieces):
     path = tmp_path_factory.getbasetemp() / "noise.csv"
     path.write_text("".join(pieces))

@@ -32,7 +32,7 @@ _NAMES_BY_MODULE = {
     ],
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
-_SUBMODULES = ["asset", "plot", "simulate"]
+_SUBMODULES = ["asset", "io", "plot", "report", "simulate"]
 
 __all__ = sorted(_MODULE_OF)
 

@@ -43,7 +43,9 @@ def run(arguments: argparse.Namespace, notes: list[str]) -> None:
     _refuse_inputs_among_outputs(arguments)
     check_folder(folder, arguments.overwrite, report)
     settings = _given(arguments, SEARCH | RUNNING) | _trials(arguments)
-    own_trials = not arguments.no_trials if arguments.trials_from is None else arguments.trials_from
+    own_trials = arguments.trials_from
+    if own_trials is None:
+        own_trials = not (arguments.no_trials or arguments.trials)
     recording = read_spikes(arguments.file, trials=own_trials, **_given(arguments, READING))
     if not arguments.no_progress:
         tell(f"read {repr(recording).removeprefix('<Recording: ').removesuffix('>')}")

@@ -1,6 +1,8 @@
 """Run a command, and turn whatever goes wrong into one line and an exit status."""
 
 import argparse
+import atexit
+import gc
 import importlib
 import io
 import os
@@ -32,6 +34,10 @@ def _run(arguments: argparse.Namespace) -> int:
 def main(argv: Sequence[str] | None = None) -> int:
     """Run ``asset``. Returns 0, or 1 after an error, 2 for a wrong command line, 130 on Ctrl-C."""
     words = list(sys.argv[1:] if argv is None else argv)
+    if argv is None:
+        # The process is ours. Sweeping Numba's objects, on import and on exit, takes 0.25 s.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -79,9 +79,9 @@ class TextTable:
 
     def _parse(self, as_text: int | None = None) -> Any:
         separator = self._layout.separator
-        fields = range(len(self._layout.names) + 1)
+        fields = range(len(self._layout.names) + 1)  # one spare, for a separator that ends rows
         decimal = "," if "," in self._marks.values() and separator != "," else "."
-        texts = [field for field in fields if field not in self._marks or field == as_text]
+        texts = [field for field in fields[:-1] if field not in self._marks or field == as_text]
         # Before 3.1, pandas' default parser could miss the nearest float.
         version = tuple(map(int, self._pandas.__version__.split(".")[:2]))
         exact = {"float_precision": "round_trip"} if version < (3, 1) else {}
@@ -92,7 +92,7 @@ class TextTable:
                 sep=r"\s+" if separator == WHITESPACE else separator,
                 names=fields,
                 index_col=False,
-                dtype=dict.fromkeys(texts, object),
+                dtype=dict.fromkeys(texts, object) | {fields[-1]: "category"},
                 decimal=decimal,
                 keep_default_na=False,
                 na_values=[""],

@@ -155,20 +155,23 @@ def _excerpts(canvas: _Canvas, pattern: Pattern, margin: int) -> None:
     lefts = 1.06 * length * np.arange(count)
     marks, total = lefts + margin * step, lefts[-1] + length
     ax.set_xlim(0, total)
-    parts = []
-    for onset, mark in zip(onsets, marks, strict=True):
+    parts, outside = [], []
+    for onset, mark, left in zip(onsets, marks, lefts, strict=True):
         limits = around(spikes.raster, onset, margin, pattern.span + margin)
         bins, neurons = spikes_between(spikes.raster, *limits)
         x = mark + (np.arange(*limits) - onset + 0.5) * step
+        first, last = x[0] - step / 2, x[-1] + step / 2
+        outside += [(left, first - left), (last, left + length - last)]
         parts.append((x[bins - limits[0]], bins, neurons, x))
     canvas.draw(*map(np.concatenate, zip(*parts, strict=True)))
     canvas.mark(marks, pattern.span * step)
     ax.spines["bottom"].set_visible(False)
+    ax.broken_barh(outside, (-0.5, canvas.heights.sum()), fc=style.LIGHT)
     frames = [(left, length) for left in lefts]
     ax.broken_barh(frames, (-0.5, canvas.heights.sum()), fc="none", ec=style.GREY, lw=0.6)
     trials, times = spikes.locate(onsets)
     labels = [
-        f"{time:.{max(2, -math.floor(math.log10(2 * step)))}f}"
+        f"{time:.{max(2, -math.floor(math.log10(step) + 1e-9))}f}"
         + (f"\ntrial {trial}" if spikes.has_trials else "")
         for trial, time in zip(trials, times, strict=True)
     ]
@@ -207,7 +210,8 @@ def raster(
 
     Spikes within a bin of their place in the motif are coloured. Where the recording is too long
     for the motif to be seen, up to ten evenly chosen occurrences are cut out and set side by
-    side. A ``window`` with too many spikes to tell apart shows their rates.
+    side. A ``window`` with too many spikes to tell apart shows their rates. Time that was not
+    searched is grey.
 
     Parameters
     ----------
@@ -234,6 +238,8 @@ def raster(
         raise ValueError("context cuts out the occurrences, so it excludes window and trial")
     if trial is not None:
         trial = whole_number(trial, "trial", 0, len(spikes.trial_starts) - 1)
+        if not np.diff(spikes.raster.trial_edges)[trial]:
+            raise ValueError(f"trial {trial} is shorter than one bin")
     window = None if window is None else style.window_seconds(window, "window")
     margin = None if context is None else math.ceil(duration(context, "context") / spikes.bin_size)
     ax = style.plain_axes(ax, (9, 6))

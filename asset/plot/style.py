@@ -59,7 +59,7 @@ def label_rows(ax: Any, names: Sequence[Any], height: float, last: Any = None) -
 
     ``last`` is one more position and label.
     """
-    step = math.ceil(5.5 * len(names) / height)
+    step = 1 if height >= 5.5 * len(names) else math.ceil(11 * len(names) / height)
     ticks = [(row, _short(names[row])) for row in range(0, len(names), step)]
     size = min(9, step * height / len(names))
     ticks += [last] if last else []

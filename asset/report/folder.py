@@ -110,6 +110,8 @@ def write_folder(
             if not report:
                 (target / REPORT).unlink(missing_ok=True)  # it would describe the earlier result
     except BaseException as error:
+        if isinstance(error, OSError) and error.strerror and error.filename is None:
+            error.filename = str(target)
         if (draft / RESULT).exists():
             error.add_note(f"The search is kept in {draft / RESULT}")
         raise

@@ -49,9 +49,9 @@ def test_raster_shows_each_spike_once_and_colours_the_planted_ones(result, plant
 
 def test_a_long_recording_is_cut_to_the_occurrences(result, in_trials):
     assert [label.get_text() for label in plot.raster(result).get_xticklabels()] == [
-        f"{onset:.2f}" for onset in ONSETS
+        f"{onset:.3f}" for onset in ONSETS
     ]
-    assert plot.raster(in_trials).get_xticklabels()[2].get_text() == "2.30\ntrial 2"
+    assert plot.raster(in_trials).get_xticklabels()[2].get_text() == "2.300\ntrial 2"
     assert plot.raster(in_trials, trial=2).get_xlim() == pytest.approx((2.25, 3))
 
 

@@ -7,11 +7,11 @@ import numpy as np
 from asset.core.jit import jit
 from asset.core.raster import Raster
 
-# Kernels hold overlaps in 16 bits, window counts in 15 and their products' sums in 31.
+# Kernels hold overlaps in 16 bits, window counts in 14 and their products' sums in 31.
 MAX_NEURONS = 2**16 - 1
-_MAX_COUNT = 2**15 - 1
+_MAX_COUNT = 2**14 - 1
 _MAX_PRODUCT = 2**31 - 1
-_MAX_NARROW_COUNT = 2**7 - 1
+_MAX_NARROW_COUNT = 2**6 - 1
 
 
 @jit
@@ -62,7 +62,7 @@ class Axis(NamedTuple):
 
 
 def count_type(x: Axis, y: Axis) -> type[np.unsignedinteger]:
-    """The narrowest type that holds the window counts of ``y`` with a bit to spare."""
+    """The narrowest type that holds the sum of four window counts of ``y``."""
     if y.peak_count > _MAX_COUNT or x.peak_window * y.peak_count > _MAX_PRODUCT:
         raise ValueError(
             f"kernel_width is too wide: one window holds {x.peak_window} spikes, "

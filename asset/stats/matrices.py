@@ -10,13 +10,14 @@ from asset.backends.choice import run_on
 from asset.backends.costs import Job
 from asset.backends.cpu.backend import new_table
 from asset.backends.cpu.matrices import (
+    CHANCE_LANES,
     fill_estimated,
+    fill_from_chances,
     fill_overlaps,
     list_overlaps,
-    means_to_probabilities,
     set_spike_bits,
 )
-from asset.core.memory import require_memory, zeros
+from asset.core.memory import zeros
 from asset.core.raster import Raster
 from asset.core.threads import spans, thread_count, thread_map
 
@@ -55,10 +56,12 @@ def probability_from_estimate(
 
 def probability_from_rates(imat: np.ndarray, q_x: np.ndarray, q_y: np.ndarray) -> np.ndarray:
     """``P(overlap < imat)``, from each bin's and neuron's chance to fire."""
-    require_memory(imat.shape, np.float64, "the probability matrix")
-    pmat = q_x @ q_y.T
+    pmat = zeros(imat.shape, np.float64, "the probability matrix")
+    padding = (0, 0), (0, -q_x.shape[1] % CHANCE_LANES)
+    rows = np.ascontiguousarray(np.pad(q_x, padding))
+    cols = rows if q_y is q_x else np.ascontiguousarray(np.pad(q_y, padding))
     bands = [slice(*band) for band in _bands(len(imat))]
-    thread_map(lambda band: means_to_probabilities(imat[band], pmat[band]), bands)
+    thread_map(lambda band: fill_from_chances(rows[band], cols, imat[band], pmat[band]), bands)
     return pmat
 
 

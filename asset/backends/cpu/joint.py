@@ -12,7 +12,7 @@ from asset.backends.cpu.order import (
     rank,
     tiny_survival,
 )
-from asset.backends.cpu.simd import store
+from asset.backends.cpu.simd import splat, store
 from asset.core.jit import jit
 
 # Below this, one minus the joint probability no longer holds S to a relative 1e-9.
@@ -39,6 +39,7 @@ def filter_tile(
     top, bottom, left, right = bounds
     n_rows, n_cols = out.shape[:2]
     reach, pitch = length // 2, keys.shape[1]
+    size = entries_within(length, width, 0, length, 0, length)
     offsets = np.empty(len(plan), np.int64)
     for at in range(len(plan)):
         offsets[at] = plan[at, 0] * pitch + plan[at, 1]
@@ -60,10 +61,18 @@ def filter_tile(
                         for place in range(d):
                             out[row, col + lane, d - 1 - place] = rankings[_PIXEL, place, lane]
                     continue
-                for lane in range(LANES):
-                    a, b = reach - row, reach - col - lane
-                    counts[lane] = entries_within(length, width, a, a + n_rows, b, b + n_cols)
-                store(joint, 0, joint_probability(rankings, _PIXEL, counts, smallest_tail, scratch))
+                a, b = reach - row, reach - col
+                if max(a, b) <= 0 and min(a + n_rows, b + n_cols - LANES) >= length:
+                    store(counts, 0, splat(size, counts, LANES))
+                else:
+                    for lane in range(LANES):
+                        cut = a, a + n_rows, b - lane, b - lane + n_cols
+                        counts[lane] = entries_within(length, width, *cut)
+                values = joint_probability(rankings, _PIXEL, counts, smallest_tail, scratch)
+                if stop - first == LANES:
+                    store(out, row * n_cols + col, values)
+                    continue
+                store(joint, 0, values)
                 for lane in range(first, stop):
                     out[row, col + lane, 0] = joint[lane]
 
@@ -74,7 +83,9 @@ def survival_rows(u: np.ndarray, n: np.ndarray, out: np.ndarray) -> None:
     d = u.shape[1]
     ranking = np.full((1, d, LANES), LEAST_KEY)
     scratch, counts, joint = new_scratch(d), np.ones(LANES), np.empty(LANES)
-    paths, terms = np.empty(d), np.empty(d)
+    series = np.empty((3, d))
+    for m in range(d):
+        series[2, m] = 1.0 / (m + 1)
     for start in range(0, len(u), LANES):
         lanes = min(LANES, len(u) - start)
         for lane in range(lanes):
@@ -85,4 +96,4 @@ def survival_rows(u: np.ndarray, n: np.ndarray, out: np.ndarray) -> None:
         for row in range(start, start + lanes):
             out[row] = 1.0 - joint[row - start]
             if out[row] < _SMALL_SURVIVAL:
-                out[row] = tiny_survival(u[row], n[row], paths, terms)
+                out[row] = tiny_survival(u[row], n[row], series)

@@ -5,7 +5,7 @@ import numpy as np
 from asset.backends import base
 from asset.backends.axis import Axis
 from asset.backends.cpu.poisson import poisson_below
-from asset.backends.cpu.simd import count_bits, if_greater, load, splat, store
+from asset.backends.cpu.simd import count_bits, fma, if_greater, load, splat, store
 from asset.backends.cpu.walk import (
     STRIP,
     expected_overlap,
@@ -13,9 +13,11 @@ from asset.backends.cpu.walk import (
     overlaps_of_row,
     products_of_row,
 )
-from asset.core.jit import jit
+from asset.core.jit import inline, jit
 
 SURROGATE_LANES = base.SURROGATE_LANES
+CHANCE_LANES = 16
+_CACHED_CHANCES = 1 << 15
 
 
 @jit
@@ -31,6 +33,16 @@ def fill_overlaps(
             out = imat[row, left : left + STRIP]
             for col in range(len(out)):
                 out[col] = overlaps[col]
+
+
+@inline
+def _overlapping(overlaps: np.ndarray, left: int, width: int, cols: np.ndarray) -> int:
+    """List the columns with an overlap, which spares a branch that no processor can predict."""
+    listed = 0
+    for col in range(left, min(left + width, len(overlaps))):
+        cols[np.uint64(listed)] = col
+        listed += overlaps[np.uint64(col)] > 0
+    return listed
 
 
 @jit
@@ -50,23 +62,29 @@ def fill_estimated(
         fill_table(y, left, table)
         for row in range(start, stop):
             products_of_row(x, row, row == start, table, spikes_per_sum, products, 0, 0)
-            # Listing the overlaps first spares a branch that no processor can predict.
-            listed = 0
-            for col in range(left, min(left + STRIP, imat.shape[1])):
-                cols[listed] = col
-                listed += imat[row, col] > 0
-            for col in cols[:listed]:
+            for col in cols[: _overlapping(imat[row], left, STRIP, cols)]:
                 mean = expected_overlap(products[col - left], x, row, y, col)
                 pmat[row, col] = poisson_below(int(imat[row, col]), mean)
 
 
 @jit
-def means_to_probabilities(imat: np.ndarray, means: np.ndarray) -> None:
-    """Replace each expected overlap with the chance of an overlap below that in ``imat``."""
-    for row in range(len(imat)):
-        for col in range(imat.shape[1]):
-            overlap = int(imat[row, col])
-            means[row, col] = poisson_below(overlap, means[row, col]) if overlap else 0.0
+def fill_from_chances(q_x: np.ndarray, q_y: np.ndarray, imat: np.ndarray, pmat: np.ndarray) -> None:
+    """Fill a zeroed ``pmat`` where there is an overlap. Rows of chances are whole vectors long."""
+    n_neurons = q_x.shape[1]
+    width = max(_CACHED_CHANCES // n_neurons, 16)
+    cols, sums = np.empty(width + 1, np.int64), np.empty(CHANCE_LANES)
+    for left in range(0, imat.shape[1], width):
+        for row in range(len(imat)):
+            for col in cols[: _overlapping(imat[row], left, width, cols)]:
+                total = splat(0.0, sums, CHANCE_LANES)
+                for k in range(0, n_neurons, CHANCE_LANES):
+                    chances = load(q_x, row * n_neurons + k, CHANCE_LANES)
+                    total = fma(chances, load(q_y, col * n_neurons + k, CHANCE_LANES), total)
+                store(sums, 0, total)
+                mean = 0.0
+                for lane in range(CHANCE_LANES):
+                    mean += sums[lane]
+                pmat[row, col] = poisson_below(int(imat[row, col]), mean)
 
 
 @jit

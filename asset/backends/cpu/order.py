@@ -90,9 +90,9 @@ def joint_probability(
     d = rankings.shape[1]
     weights, reciprocals = d * LANES, 2 * d  # scratch starts with A(c); see new_scratch
     n = load(counts, 0, LANES)
-    most = 1.0
-    for lane in range(LANES):
-        most = max(most, counts[lane])
+    least = most = int(counts[0])
+    for lane in range(1, LANES):
+        least, most = min(least, int(counts[lane])), max(most, int(counts[lane]))
     top_bit = 1
     while 2 * top_bit <= most:
         top_bit *= 2
@@ -104,8 +104,11 @@ def joint_probability(
         base, power, exponent, bit = one - tail, one, n - j, top_bit
         while bit:
             power = power * power
-            power = if_greater(exponent, bit - 0.5, power * base, power)
-            exponent = if_greater(exponent, bit - 0.5, exponent - bit, exponent)
+            if least < most:  # at an edge
+                power = if_greater(exponent, bit - 0.5, power * base, power)
+                exponent = if_greater(exponent, bit - 0.5, exponent - bit, exponent)
+            elif (most - j) & bit:
+                power = power * base
             bit >>= 1
         total = if_greater(n, j, fma(falling * paths, power, total), total)
         falling = falling * (n - j)
@@ -134,52 +137,53 @@ def new_scratch(d: int) -> np.ndarray:
 
 
 @inline
-def tiny_survival(u: np.ndarray, n: int, paths: np.ndarray, terms: np.ndarray) -> float:
+def tiny_survival(u: np.ndarray, n: int, scratch: np.ndarray) -> float:
     """``S`` of an ascending row as a sum of positive terms, accurate however small it is.
 
-    Sums over the step ``j`` at which the count of uniforms first reaches ``d``.
+    Sums over the step ``j`` at which the count of uniforms first reaches ``d``. ``scratch`` has
+    three rows as long as ``u``, the last holding ``1 / (m + 1)``.
     """
+    paths, terms, reciprocals = scratch[0], scratch[1], scratch[2]
     d = min(len(u), n)
-    spare = n - d
+    spare, per_n = n - d, 1.0 / n
     for c in range(d):
         paths[c] = 0.0 if c else 1.0
-    total, above = 0.0, 1.0
+    total, above, falling_to_j = 0.0, 1.0, 1.0
     for j in range(d):
         value = u[len(u) - 1 - j]
         step = above - value
         if step > 0:
             share = step / above
             # (1 - share) ** spare is applied in two halves, neither of which underflows early.
-            half = math.exp(0.5 * spare * math.log1p(-share)) if spare else 1.0
+            root = math.exp(0.5 * spare * math.log1p(-share)) if spare else 1.0
             needed = d - j
             # Negative binomial terms: their sum from m on is P(Binomial(spare + m, share) >= m).
-            term, head = half * (value / above), 0.0
+            term, reached = root * (value / above), 1.0
             for m in range(needed):
-                terms[m] = term * half
-                head += terms[m]
-                term *= share * (spare + m + 1) / (m + 1)
-            reached = 1.0 - head
+                terms[m] = term * root
+                reached -= terms[m]
+                term *= share * (spare + m + 1) * reciprocals[m]
             if reached < 0.1:
                 reached, m = 0.0, needed
-                while term > reached * 1e-17:
+                while term > reached * 1e-14:
                     reached += term
                     m += 1
                     term *= share * (spare + m) / m
-                reached *= half
-            falling, part = 1.0, 0.0
-            for c in range(d):
-                if c >= j:
-                    part = (part + paths[c] * falling * reached) * above
-                    reached += terms[d - c - 1]
-                falling *= (n - c) / n
+                reached *= root
+            falling, part = falling_to_j, 0.0
+            for c in range(j, d):
+                part = (part + paths[c] * falling * reached) * above
+                reached += terms[d - c - 1]
+                falling *= (n - c) * per_n
             total += part
-            terms[0] = half
+            terms[0] = root
             for m in range(1, needed):
-                terms[m] = terms[m - 1] * (n * step / m)
-            for c in range(d - 1, j, -1):
-                carried = 0.0
-                for k in range(j, c + 1):
-                    carried += paths[k] * terms[c - k]
-                paths[c] = carried * half
+                terms[m] = terms[m - 1] * (n * step * reciprocals[m - 1])
+            for k in range(d - 1, j - 1, -1):
+                later, start = paths[k:d], paths[k] * root
+                later[0] = 0.0
+                for m in range(len(later)):
+                    later[m] += start * terms[m]
         above = value
+        falling_to_j *= (n - j) * per_n
     return min(total, 1.0)

@@ -10,7 +10,7 @@ from asset.backends.gpu.programs import surrogate_program
 from asset.core.settings import JointFilter, PixelTest
 from asset.core.threads import spans
 
-_MAX_SEARCH_BYTES = 2 << 30
+_MAX_SEARCH_BYTES = 4 << 30
 
 
 class GpuBackend:

@@ -13,11 +13,28 @@ import numpy as np
 from asset.backends.errors import BackendError, DeviceMemoryError, Lack, UnavailableError
 from asset.backends.gpu.device import Kernel
 
+# A kernel on a CPU takes all cores anyway, and PoCL 3.1 aborts if two queues run one at once.
+_CPU_LOCK = threading.Lock()
+
+
+def _binding() -> Any:
+    import platformdirs
+
+    # PyOpenCL raises at its first kernel unless it can write this cache or is told to do without.
+    cache = platformdirs.user_cache_path("pytools")
+    with contextlib.suppress(OSError):
+        cache.mkdir(parents=True, exist_ok=True)
+    if not os.access(cache, os.W_OK):
+        os.environ.setdefault("PYOPENCL_NO_CACHE", "1")
+    import pyopencl
+
+    return pyopencl
+
 
 def find_devices() -> list["OpenClDevice"]:
     """Every OpenCL device or those that ``PYOPENCL_CTX`` names, at least one, the best first."""
     try:
-        import pyopencl as cl
+        cl = _binding()
     except ImportError as error:
         advice = 'Run: pip install ".[opencl]" in the source folder.'
         raise UnavailableError("OpenCL", Lack.BINDING, str(error), advice) from error
@@ -115,10 +132,12 @@ class OpenClDevice:
         self._cl.enqueue_copy(queue, array, buffer)
 
     def launch(self, queue: Any, kernel: Kernel, blocks: int, threads: int, args: list) -> None:
-        with self._lock:
+        with self._lock if self.is_gpu else _CPU_LOCK:
             for index, arg in enumerate(args):
                 kernel.handle.set_arg(index, arg)
             self._cl.enqueue_nd_range_kernel(queue, kernel.handle, (blocks * threads,), (threads,))
+            if not self.is_gpu:
+                queue.finish()
 
     def finish(self, queue: Any) -> None:
         queue.finish()

@@ -11,16 +11,32 @@ from asset.backends.gpu.driver import Driver, Lane
 from asset.backends.gpu.programs import COLUMNS, STRIP, TEAM, search_program
 from asset.backends.levels import JOINT_MARGIN, levels_for
 from asset.backends.tiling import Tile
+from asset.core.jit import jit
 from asset.core.settings import PixelTest
 from asset.core.threads import spans
 
 #: Kernels index a tile with 32 bits.
-MAX_TILE_PIXELS = 1 << 29
+MAX_TILE_PIXELS = 1 << 30
 MAX_TILE_STRIPS = 32
 SURVIVOR_CAPACITY = 1 << 20
 _BYTES_PER_PIXEL = 1 + 4 / COLUMNS
 # Ten times the relative error that S may have in float32.
 _FLOAT32_MARGIN = 1.01
+
+
+@jit
+def _in_fours(
+    indptr: np.ndarray, neurons: np.ndarray, silent: int, stride: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The spikes as ``kernels/walk.h`` reads them, and where each bin's fours start."""
+    starts = np.zeros(len(indptr), np.int32)
+    for t in range(len(indptr) - 1):
+        starts[t + 1] = starts[t] + (indptr[t + 1] - indptr[t] + 3) // 4
+    offsets = np.full(4 * starts[-1], silent * stride, np.int32)
+    for t in range(len(indptr) - 1):
+        for spike in range(indptr[t], indptr[t + 1]):
+            offsets[4 * starts[t] + spike - indptr[t]] = neurons[spike] * stride
+    return starts, offsets
 
 
 class BlockSearch:
@@ -50,10 +66,8 @@ class BlockSearch:
         )
 
     def _upload(self, name: str, axis: Axis) -> tuple[Any, ...]:
-        arrays = {"indptr": np.int32(axis.indptr), "neurons": axis.neurons, "bounds": axis.bounds}
-        return tuple(
-            self.lane.upload(f"{name} {part}", np.asarray(array)) for part, array in arrays.items()
-        )
+        arrays = *_in_fours(axis.indptr, axis.neurons, axis.n_neurons, TEAM), axis.bounds
+        return tuple(self.lane.upload(f"{name} {part}", array) for part, array in enumerate(arrays))
 
     def run(self, memory: float, watch: Watcher) -> np.ndarray:
         """Search the block in tiles whose buffers take about ``memory`` bytes."""
@@ -87,7 +101,7 @@ class BlockSearch:
     def _tabulate(self, left: int, strips: int) -> tuple[Any, ...]:
         """Returns the table, with the kernel arguments that describe it."""
         y, columns = self.y, strips * STRIP
-        table = self.lane.zeros("table", y.n_neurons * columns * self.count_bytes)
+        table = self.lane.zeros("table", (y.n_neurons + 1) * columns * self.count_bytes)
         first = int(y.bounds[left, 0])
         stop = int(y.bounds[min(left + columns, len(y.bounds)) - 1, 1])
         words = min(2 * self.test.half_width + 1, columns) * self.count_bytes // 4 + 2
@@ -97,7 +111,7 @@ class BlockSearch:
             self.lane.launch(
                 self.kernels["tabulate"], count, *self.on_y, y.n_neurons, *place, table
             )
-        return table, y.n_neurons, spikes_per_sum(self.x, y)
+        return table, y.n_neurons, spikes_per_sum(self.x, y) // 4
 
     def _team_height(self, rows: int, strips: int) -> int:
         """Few rows fill a large device; many repay the window that each team sums first."""

@@ -1,23 +1,56 @@
 // The joint stages on a staged tile (see tiling.py), and the second stage on rows of values.
 // Entry `place` of the ranking of pixel `p` lies at p * pixel_stride + place * place_stride.
 
+#define BATCH (D < 4 ? 2 : D < 8 ? 4 : 8)
+#define SPAN (D <= 1 ? 1 : D <= 2 ? 2 : D <= 4 ? 4 : D <= 8 ? 8 : D <= 16 ? 16 : D <= 32 ? 32 : 64)
+
+DEVICE void put_in_order(KEY *first, KEY *second)
+{
+    KEY a = *first, b = *second;
+    *first = b > a ? b : a;
+    *second = b > a ? a : b;
+}
+
+// Batcher's odd-even merge sort, largest first.
+DEVICE void sort_batch(KEY *batch)
+{
+    UNROLL for (int level = 0; level < 3; level++)
+        UNROLL for (int finer = 0; finer <= level; finer++)
+            UNROLL for (int i = 0; i < BATCH; i++) {
+                int run = 2 << level, gap = 1 << (level - finer);
+                if (run <= BATCH && i / run == (i + gap) / run && (i / gap % 2 == 0) == (finer == 0))
+                    put_in_order(batch + i, batch + i + gap);
+            }
+}
+
+// Takes far fewer comparisons than sinking each key of the batch on its own.
+DEVICE void merge_batch(KEY *ranking, const KEY *batch)
+{
+    // Now the ranking holds the D largest, first falling and then rising.
+    UNROLL for (int i = 0; i < BATCH && i < D; i++)
+        ranking[D - 1 - i] = batch[i] > ranking[D - 1 - i] ? batch[i] : ranking[D - 1 - i];
+    // A bitonic merge over SPAN places, as if infinities filled those before the ranking.
+    UNROLL for (int level = 5; level >= 0; level--)
+        UNROLL for (int i = 0; i < D; i++)
+            if (1 << level < SPAN && !((i + SPAN - D) & 1 << level))
+                put_in_order(ranking + i, ranking + i + (1 << level));
+}
+
 DEVICE void extend(const KEY *from, KEY *ranking, INPUT(KEY) corner, int pitch,
                    INPUT(int2) plan, INPUT(int) run)
 {
     UNROLL for (int place = 0; place < D; place++)
         ranking[place] = from[place];
     int stop = run[1];
-#if D <= 8
-    _Pragma("unroll 4")
-#else
-    ROLLED
-#endif
-    for (int at = run[0]; at < stop; at++) {
-        int2 offset = plan[at];
-        KEY key = corner[offset.x * pitch + offset.y];
-        // A long ranking is worth a branch, which whole warps often skip.
-        if (D <= 8 || key > ranking[D - 1])
-            RANK(KEY, ranking, key);
+    ROLLED for (int at = run[0]; at < stop; at += BATCH) {
+        KEY batch[BATCH];
+        UNROLL for (int i = 0; i < BATCH; i++) {
+            batch[i] = -1;
+            if (at + i < stop)
+                batch[i] = corner[plan[at + i].x * pitch + plan[at + i].y];
+        }
+        sort_batch(batch);
+        merge_batch(ranking, batch);
     }
 }
 
@@ -29,6 +62,7 @@ KERNEL neighbors(INPUT(KEY) keys, int pitch, INPUT(int2) plan, INPUT(int) runs, 
     if (group_row >= rows || group_row - group_col < lag)
         return;
     INPUT(KEY) corner = keys + group_row * pitch + group_col + 3;
+    OPAQUE(corner);
     KEY core[D], pair[D], own[D];
     UNROLL for (int place = 0; place < D; place++)
         own[place] = -1;

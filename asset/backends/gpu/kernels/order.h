@@ -86,7 +86,7 @@ DEVICE double joint_probability(const double *tails, int n)
     double paths[D], weights[D], total = 0, falling = 1, previous = 0;
     int top_bit = 1 << (31 - leading_zeros(n));
     paths[0] = 1;
-#if D <= 8
+#if D <= 16
     UNROLL
 #else
     ROLLED

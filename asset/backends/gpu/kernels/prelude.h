@@ -15,6 +15,8 @@
 #define float_bits as_int
 #define count_bits popcount
 #define leading_zeros clz
+#define word_part(word, index, bits) ((word) >> (index) * (bits) & ((1u << (bits)) - 1))
+#define OPAQUE(pointer)
 typedef long int64;
 
 #else
@@ -30,6 +32,10 @@ typedef long int64;
 #define count_bits __popcll
 #define leading_zeros __clz
 #define atomic_add atomicAdd
+#define word_part(word, index, bits) \
+    __byte_perm(word, 0, (bits) == 8 ? 0x4440 + (index) : 0x4410 + 0x22 * (index))
+// Keeps a pointer in registers; the compiler would rather rebuild it for every load.
+#define OPAQUE(pointer) asm("" : "+l"(pointer))
 typedef unsigned char uchar;
 typedef unsigned short ushort;
 typedef unsigned int uint;

@@ -10,7 +10,7 @@
 typedef struct ALIGNED(COLUMNS) { uint word[COLUMNS / 4]; } LevelCell;
 
 // One thread adds the spikes of one bin to one word of their neurons' rows of a zeroed table.
-KERNEL tabulate(INPUT(int) indptr, INPUT(int) neurons, INPUT(Bounds) bounds, int n_neurons,
+KERNEL tabulate(INPUT(int) indptr, INPUT(int) offsets, INPUT(Bounds) bounds, int n_neurons,
                 int first_bin, int stop_bin, int words_per_bin, int left, int strips,
                 COUNTER table)
 {
@@ -26,15 +26,16 @@ KERNEL tabulate(INPUT(int) indptr, INPUT(int) neurons, INPUT(Bounds) bounds, int
             increment |= (1u | (uint)(col + lane == bin - left) << (COUNT_BITS - 1))
                          << lane * COUNT_BITS;
     int word = cell_index(col, n_neurons) * WORDS + col % COLUMNS / PER_WORD;
-    for (int spike = indptr[bin]; increment && spike < indptr[bin + 1]; spike++)
-        atomic_add(table + word + neurons[spike] * (TEAM * WORDS), increment);
+    for (int64 at = 4 * (int64)indptr[bin]; increment && at < 4 * (int64)indptr[bin + 1]; at++)
+        if (offsets[at] < n_neurons * TEAM)
+            atomic_add(table + word + offsets[at] * WORDS, increment);
 }
 
 // Writes every pixel's level. Each thread lists its rows that hold a candidate, as the row
 // and a bit for each column, and needs no atomics for that.
-KERNEL scan(INPUT(int) indptr, INPUT(int) neurons, INPUT(Bounds) bounds_x, int n_rows,
+KERNEL scan(INPUT(int) indptr, INPUT(uint4) fours, INPUT(Bounds) bounds_x, int n_rows,
             INPUT(Bounds) bounds_y, int n_cols, INPUT(int) first, INPUT(int) stop,
-            INPUT(Cell) table, int n_neurons, int spikes_per_sum,
+            INPUT(Cell) table, int n_neurons, int fours_per_sum,
             INPUT(uchar) level_table, int mean_columns,
             int top, int bottom, int left, int strips, int height,
             OUTPUT(LevelCell) levels, OUTPUT(uint) lists, OUTPUT(int) list_lengths)
@@ -52,6 +53,7 @@ KERNEL scan(INPUT(int) indptr, INPUT(int) neurons, INPUT(Bounds) bounds_x, int n
             scales[c] = MEAN_DISCOUNT / (window.stop - window.start);
         }
         INPUT(Cell) cells = table + cell_index(col, n_neurons);
+        OPAQUE(cells);
         OUTPUT(LevelCell) out = levels + (start - top) * (strips * TEAM) + col / COLUMNS;
         Walk walk;
         start_walk(&walk, indptr, bounds_x[start]);
@@ -59,7 +61,7 @@ KERNEL scan(INPUT(int) indptr, INPUT(int) neurons, INPUT(Bounds) bounds_x, int n
         float row_scale = 0;
         ROLLED for (int row = start; row < end; row++, out += strips * TEAM) {
             Bounds bounds = bounds_x[row];
-            walk_to(&walk, row, bounds, indptr, neurons, cells, spikes_per_sum);
+            walk_to(&walk, row, bounds, indptr, fours, cells, fours_per_sum);
             if (bounds.stop - bounds.start != window_length)
                 window_length = bounds.stop - bounds.start, row_scale = 1.0f / window_length;
             LevelCell graded;
@@ -174,8 +176,8 @@ KERNEL screen(INPUT(Bounds) bounds_x, INPUT(Bounds) bounds_y, INPUT(int) first, 
 
 #if DOUBLE
 // One thread computes the exact probabilities in one survivor's filter, and both stages on them.
-KERNEL verify(INPUT(int) indptr, INPUT(int) neurons, INPUT(Bounds) bounds_x, INPUT(Bounds) bounds_y,
-              INPUT(Cell) table, int n_neurons, int spikes_per_sum, int left,
+KERNEL verify(INPUT(int) indptr, INPUT(uint4) fours, INPUT(Bounds) bounds_x, INPUT(Bounds) bounds_y,
+              INPUT(Cell) table, int n_neurons, int fours_per_sum, int left,
               INPUT(int2) survivors, int first_survivor, int stop_survivor,
               double smallest_tail, double pmat_threshold, double jmat_threshold,
               COUNTER count, OUTPUT(int2) found, int capacity)
@@ -196,8 +198,8 @@ KERNEL verify(INPUT(int) indptr, INPUT(int) neurons, INPUT(Bounds) bounds_x, INP
             start_walk(&walk, indptr, bounds_x[top + a]);
         ROLLED for (; a < a_stop; a++) {
             Bounds x = bounds_x[top + a];
-            walk_to(&walk, top + a, x, indptr, neurons, table + cell_index(col, n_neurons),
-                    spikes_per_sum);
+            walk_to(&walk, top + a, x, indptr, fours, table + cell_index(col, n_neurons),
+                    fours_per_sum);
             // Copies, since the index below varies and would push the walk out of registers.
             int overlaps[COLUMNS], products[COLUMNS];
             UNROLL for (int c = 0; c < COLUMNS; c++)

@@ -1,0 +1,1 @@
+"""Benchmarks and validation. Run them from the top of the source folder."""

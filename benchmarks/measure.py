@@ -1,0 +1,60 @@
+"""Clocks, fresh processes and the printed rows."""
+
+import multiprocessing
+import re
+import statistics
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from asset.backends.choice import GPU_APIS, devices_of
+from asset.backends.errors import BackendError
+
+
+def once(call: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    result = call()
+    seconds = time.perf_counter() - start
+    del result  # freeing it is not part of the call
+    return seconds
+
+
+def warm(call: Callable[[], object], budget: float = 0.3) -> float:
+    """The median of the calls after the first: at least one, more while the budget lasts."""
+    once(call)
+    times = [once(call)]
+    while sum(times) < budget and len(times) < 25:
+        times.append(once(call))
+    return statistics.median(times)
+
+
+def in_fresh_process(function: Callable[..., Any], *args: Any) -> Any:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *args).result()
+
+
+def memory_mib(field: str = "VmHWM") -> float:
+    """This process's peak resident memory on Linux, or with ``"VmRSS"`` its present one."""
+    return int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
+
+
+def gpus() -> list[str]:
+    """The APIs that reach a GPU here."""
+    found = []
+    for api in GPU_APIS:
+        try:
+            found += [api] * devices_of(api)[0].device.is_gpu
+        except BackendError:
+            continue
+    return found
+
+
+def text(seconds: float) -> str:
+    return f"{seconds:.3g} s" if seconds >= 1 else f"{seconds * 1e3:.3g} ms"
+
+
+def row(what: str, seconds: float, peer: float | None = None, note: str = "") -> None:
+    beside = "" if peer is None else f"Elephant {text(peer)}, {peer / seconds:,.1f}x  "
+    print(f"{what:58} {text(seconds):>9}  {beside}{note}", flush=True)

@@ -20,18 +20,16 @@ from asset.search.candidates import Scan
 from asset.search.searcher import Searcher
 from asset.significance import SignificanceTest, least_surrogates
 from asset.spikes.binning import BinnedSpikes, bin_spikes
+from asset.spikes.grid import bin_by_default
 from asset.spikes.rates import half_width
 from asset.spikes.units import duration
 from asset.stats.clustering import check_cluster_settings
 from asset.version import __version__
 
-DEFAULT_THRESHOLDS = (0.99, 0.9999)
+DEFAULT_THRESHOLDS = (0.99, 0.99999)
 MAX_SURROGATES = 1_000_000
-#: With automatic thresholds, the joint one moves along these until few enough pixels pass.
-_STRICTER = (1 - 1e-6, 1 - 1e-8, 1 - 1e-10, 1 - 1e-12)
-_PIXELS_WANTED, _PIXELS_AT_MOST = 100_000, 10_000_000
-#: Scoring this share of a scan's pixels takes about as long as the scan on a GPU.
-_SHARE_WANTED = 2e-6
+#: With automatic thresholds, ``max_lag`` is cut so that a scan masks no more pixels than this.
+_MOST_PIXELS = 5_000_000
 #: Up to this many pairs of bins, surrogates are cheap enough for five times the least number.
 _CHEAP_PAIRS = 200_000_000
 
@@ -39,7 +37,7 @@ _CHEAP_PAIRS = 200_000_000
 def detect(
     spikes: Any,
     *,
-    bin_size: pq.Quantity = 5 * pq.ms,
+    bin_size: pq.Quantity | None = None,
     filter_shape: tuple[int, int] = (7, 2),
     n_largest: int = 5,
     thresholds: tuple[float, float] | None = None,
@@ -70,15 +68,17 @@ def detect(
         to trains, a :class:`Recording`, a tuple ``(times, ids)`` of flat arrays, a SpikeInterface
         sorting or a pynapple ``TsGroup``. Or trials, on any clocks and of any lengths: a list of
         lists of trains, Neo segments or a Neo block.
-    bin_size : Quantity
-        Spikes in one bin are synchronous. For imaging data, give the time between frames.
+    bin_size : Quantity, optional
+        Spikes in one bin are synchronous. By default 5 ms, or one frame where all spikes lie
+        exactly on a grid of 10 ms or more, as in imaging.
     filter_shape : (int, int)
         The length and width, in bins, of the diagonal neighbourhood of the joint test.
     n_largest : int
         How many of the neighbourhood's largest probabilities the joint test takes.
     thresholds : (float, float), optional
-        What a pixel's ``pmat`` and ``jmat`` must exceed; by default ``(0.99, 0.9999)``. Unless
-        ``alpha`` is None, the default's second value rises where very many pixels would pass.
+        What a pixel's ``pmat`` and ``jmat`` must exceed; with ``alpha=None`` by default
+        ``(0.99, 0.99999)``. Otherwise they only pick the candidates for the test, and are by
+        default as lax as the number of passing pixels allows; ``Result.settings`` has them.
     max_distance : float
         The radius, in bins, within which masked pixels are clustered.
     min_neighbors : int
@@ -128,22 +128,26 @@ def detect(
     >>> [len(motif.onsets) for motif in result.motifs]
     [4]
     """
-    width = duration(bin_size, "bin_size")
-    kernel = (
-        max(0.2, 40 * width) if kernel_width is None else duration(kernel_width, "kernel_width")
-    )
-    test = PixelTest.checked(
-        JointFilter.checked(filter_shape, n_largest),
-        half_width(kernel, width),
-        DEFAULT_THRESHOLDS if thresholds is None else thresholds,
-    )
+    joint = JointFilter.checked(filter_shape, n_largest)
     clustering = check_cluster_settings(max_distance, min_neighbors, stretch)
     alpha, n_surrogates = _check_alpha(alpha, n_surrogates)
-    reach = _reach(time_scale, width)
+    seed = _check_seed(rng, draw=alpha is not None)
+    window = {"trials": trials, "t_start": t_start, "t_stop": t_stop}
+    if bin_size is None:
+        binned = bin_by_default(spikes, **window)
+    else:
+        binned = bin_spikes(spikes, bin_size, **window)
+    raster, width = binned.raster, binned.bin_size
+    kernel = max(0.2, 40 * width)
+    if kernel_width is not None:
+        kernel = duration(kernel_width, "kernel_width")
+    levels = DEFAULT_THRESHOLDS if thresholds is None else thresholds
+    test = PixelTest.checked(joint, half_width(kernel, width), levels)
+    first, reach = binned.first_columns(max_lag), _reach(time_scale, width)
     settings: dict[str, Any] = {
         "bin_size": width,
-        "filter_shape": (test.joint.length, test.joint.width),
-        "n_largest": test.joint.n_largest,
+        "filter_shape": (joint.length, joint.width),
+        "n_largest": joint.n_largest,
         "thresholds": (test.pmat_threshold, test.jmat_threshold),
         **dict(zip(("max_distance", "min_neighbors", "stretch"), clustering, strict=True)),
         "kernel_width": kernel,
@@ -152,23 +156,19 @@ def detect(
         "n_surrogates": None if alpha is None else n_surrogates,
         "time_scale": None if alpha is None else reach * width,
     }
-    seed = _check_seed(rng, draw=alpha is not None)
     with Searcher(backend, max_memory, executor, checkpoint, progress) as searcher:
-        binned = bin_spikes(spikes, bin_size, trials=trials, t_start=t_start, t_stop=t_stop)
-        raster = binned.raster
-        scan = Scan(searcher, test, clustering, binned.first_columns(max_lag))
-        seed = searcher.identify(raster, settings | {"automatic": thresholds is None}, seed)
+        scan = Scan(searcher, test, clustering, first)
+        is_automatic = thresholds is None and alpha is not None
+        seed = searcher.identify(raster, settings | {"automatic": is_automatic}, seed)
         if alpha is None:
             searcher.expect(scan.pairs(raster))
             return Result(binned, settings, None, _versions(), scan.clusters(raster))
-        if thresholds is None:
+        if is_automatic:
             scan, settings = _thin_out(scan, binned, settings)
         if n_surrogates is None:
             least = least_surrogates(alpha)
             n_surrogates = 5 * least + 4 if scan.pairs(raster) <= _CHEAP_PAIRS else least + 1
-        found = SignificanceTest(scan, min(reach, raster.n_bins), alpha, n_surrogates, seed).run(
-            raster
-        )
+        found = SignificanceTest(scan, reach, alpha, n_surrogates, seed).run(raster)
     return Result(binned, settings | {"n_surrogates": n_surrogates}, seed, _versions(), *found)
 
 
@@ -211,22 +211,15 @@ def _check_seed(rng: Any, draw: bool) -> int | None:
 def _thin_out(
     scan: Scan, binned: BinnedSpikes, settings: dict[str, Any]
 ) -> tuple[Scan, dict[str, Any]]:
-    """Raise the joint threshold, and at last shorten the lag, until surrogates are affordable."""
-    pairs = scan.pairs(binned.raster)
-    wanted = max(_PIXELS_WANTED, _SHARE_WANTED * pairs)
-    if pairs <= 10 * wanted:
+    """Choose the thresholds, and at need the lag, so that the surrogates are affordable."""
+    scan, pixels = scan.thinned_out(binned.raster)
+    settings = settings | {"thresholds": (scan.test.pmat_threshold, scan.test.jmat_threshold)}
+    if pixels <= _MOST_PIXELS:
         return scan, settings
-    for threshold in (DEFAULT_THRESHOLDS[1], *_STRICTER):
-        scan = scan.with_jmat_threshold(threshold)
-        share = scan.masked_share(binned.raster)
-        if share * pairs <= wanted:
-            break
-    settings = settings | {"thresholds": (scan.test.pmat_threshold, threshold)}
-    if share * pairs <= _PIXELS_AT_MOST:
-        return scan, settings
-    lag = math.ceil(_PIXELS_AT_MOST / share / binned.raster.n_bins) * binned.bin_size
+    columns = scan.pairs(binned.raster) / binned.raster.n_bins * _MOST_PIXELS / pixels
+    lag = max(math.ceil(columns), 4 * scan.test.joint.length) * binned.bin_size
     warnings.warn(
-        f"about {share * pairs:.1g} pixels pass even the strictest thresholds, so max_lag is set "
+        f"about {pixels:.0e} pixels pass even the strictest thresholds, so max_lag is set "
         f"to {lag:.4g} s: a motif is found only if it repeats within that time at least once. "
         "Give thresholds= to search every lag.",
         stacklevel=3,

@@ -21,7 +21,7 @@ MAX_MOTIFS = 200
 _SURROGATES_IN_FLIGHT = 4
 # Short surrogates are searched end to end as one raster, up to these sizes.
 _BATCH_SPIKES, _BATCH_BINS, _BATCH_PAIRS = 500_000, 100_000, 20_000_000
-_FIRST_BATCH = 12
+_FIRST_BATCH = 8
 
 
 def _exceedances(null: Null, surrogate_scores: np.ndarray, scores: np.ndarray) -> np.ndarray:
@@ -46,8 +46,9 @@ class SignificanceTest:
     def _gap(self) -> int:
         return self.scan.test.joint.length
 
-    def _pvalues(self, exceedances: np.ndarray) -> np.ndarray:
-        return (exceedances + 1) / (self.n_surrogates + 1)
+    def _pvalues(self, exceedances: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        # Where surrogates offer no candidate at all, beating them with next to nothing is no feat.
+        return np.maximum((exceedances + 1) / (self.n_surrogates + 1), np.exp(-scores))
 
     def _seeds(
         self, activity: Activity, copies: int, evidence: np.ndarray, runs: np.ndarray
@@ -76,8 +77,11 @@ class SignificanceTest:
         sizes = len(raster.neurons), raster.n_bins, self.scan.pairs(raster)
         limits = _BATCH_SPIKES, _BATCH_BINS, _BATCH_PAIRS
         most = max(min(limit // max(size, 1) for limit, size in zip(limits, sizes, strict=True)), 1)
-        first = min(_FIRST_BATCH, most, self.n_surrogates)
-        return [first, *(min(most, left) for left in range(self.n_surrogates - first, 0, -most))]
+        batches, done = [], 0
+        while done < self.n_surrogates:
+            batches.append(min(max(_FIRST_BATCH, 3 * done), most, self.n_surrogates - done))
+            done += batches[-1]
+        return batches
 
     def _draw_null(self, activity: Activity, observed: np.ndarray, stage: int) -> Null:
         """Search surrogates until all are done or no ``observed`` score can be significant.
@@ -105,7 +109,7 @@ class SignificanceTest:
                         break
                     beaten[:] += [(done[task][0] >= best).sum() for task in tasks]
                     rounds += 1
-                    if self._pvalues(beaten.max()) > self.alpha:
+                    if self._pvalues(beaten.max(), best) > self.alpha:
                         settled.set()
 
         # Without a sequence the first round mostly settles it, so nothing is started beyond it.
@@ -132,7 +136,7 @@ class SignificanceTest:
         accepted: list[tuple[float, float]] = []
         drawn_after = 0
         while len(seeds):
-            by_family = self._pvalues(_exceedances(null, null.motif_scores, scores))
+            by_family = self._pvalues(_exceedances(null, null.motif_scores, scores), scores)
             pvalues = by_family.max(axis=0)
             if pvalues.min() > self.alpha:
                 # What surrogates keep of a strong motif can outscore a weaker one.
@@ -152,9 +156,8 @@ class SignificanceTest:
             pattern = motifs.describe(activity, narrowed[seeds[chosen]], self.reach)
             activity = activity.without(motifs.spikes_of(activity, pattern, self.reach))
             touched = np.flatnonzero(self._touches(runs, pattern) & (explained_by < 0))
-            evidence[touched], narrowed[touched] = score_runs(
-                activity, runs[touched], self.reach, self._gap
-            )
+            left, narrowed[touched] = score_runs(activity, runs[touched], self.reach, self._gap)
+            evidence[touched] = np.minimum(evidence[touched], left)
             evidence[seeds[chosen]] = 0
             is_explained = (evidence < original / 2) & (explained_by < 0)
             explained_by[is_explained], evidence[is_explained] = len(patterns), 0
@@ -176,7 +179,8 @@ class SignificanceTest:
         strongest = strongest[np.sort(np.unique(owners[strongest], return_index=True)[1])]
         exceedances = _exceedances(first_null, first_null.sse_scores, original[strongest])
         pvalues = np.maximum(
-            self._pvalues(exceedances.max(axis=0)), motif_pvalues[explained_by[strongest]]
+            self._pvalues(exceedances.max(axis=0), original[strongest]),
+            motif_pvalues[explained_by[strongest]],
         )
         kept = strongest[pvalues <= self.alpha]
         tested = SSEScores(

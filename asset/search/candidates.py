@@ -1,5 +1,6 @@
 """The candidate SSEs of a raster, and keeping their number within bounds."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,7 +12,16 @@ from asset.stats.activity import Activity
 from asset.stats.clustering import cluster_pixels
 from asset.stats.tables import Clusters, offsets
 
-_SAMPLE_PIECES, _PIECE_BINS = 32, 96
+#: The automatic thresholds of the significance test, from lax to strict.
+THRESHOLD_LADDER = (
+    (0.95, 0.999),
+    (0.99, 0.9999),
+    (0.99, 1 - 1e-6),
+    (0.99, 1 - 1e-8),
+    (0.99, 1 - 1e-10),
+    (0.99, 1 - 1e-12),
+)
+_PIECE_BINS = 96
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,22 +49,33 @@ class Scan:
         labels = cluster_pixels(rows, cols, *self.clustering, raster.trial_edges)
         return Clusters.from_labels(rows, cols, labels)
 
-    def with_jmat_threshold(self, threshold: float) -> "Scan":
-        return replace(self, test=replace(self.test, jmat_threshold=threshold))
+    def thinned_out(self, raster: Raster) -> tuple["Scan", float]:
+        """With the laxest thresholds that are cheap enough, and the pixels they should mask."""
+        pairs = self.pairs(raster)
+        # Scoring this many pixels takes about as long as the scan itself.
+        wanted = max(20_000, 2 * math.sqrt(pairs))
+        if pairs <= 10 * wanted:
+            return self._at(THRESHOLD_LADDER[0]), 0.0
+        sample = _sample(raster, 24 if pairs < 1e9 else 96)
+        scale = pairs / max(count_pairs(sample, self.test), 1)
+        chosen = None
+        for scan in map(self._at, reversed(THRESHOLD_LADDER)):
+            pixels = scale * len(self.searcher.find(sample, scan.test)[0])
+            if pixels > wanted:
+                return chosen or (scan, pixels)
+            chosen = scan, pixels
+        return scan, pixels
 
-    def masked_share(self, raster: Raster) -> float:
-        """The share of pixels masked between evenly spread pieces of the raster."""
-        sample = _sample(raster)
-        n_masked = len(self.searcher.find(sample, self.test)[0])
-        return n_masked / max(count_pairs(sample, self.test), 1)
+    def _at(self, thresholds: tuple[float, float]) -> "Scan":
+        return replace(self, test=PixelTest(self.test.joint, self.test.half_width, *thresholds))
 
 
-def _sample(raster: Raster) -> Raster:
-    if raster.n_bins <= _SAMPLE_PIECES * _PIECE_BINS:
+def _sample(raster: Raster, n_pieces: int) -> Raster:
+    """Evenly spread pieces of the raster, as trials."""
+    if raster.n_bins <= n_pieces * _PIECE_BINS:
         return raster
     # Steps of the golden ratio cannot fall in step with trials or a stimulus.
-    slot = raster.n_bins // _SAMPLE_PIECES
-    pieces = np.arange(_SAMPLE_PIECES)
+    slot, pieces = raster.n_bins // n_pieces, np.arange(n_pieces)
     starts = slot * pieces + (pieces * 0.6180339887 % 1 * (slot - _PIECE_BINS)).astype(np.int64)
     bins = (starts[:, None] + np.arange(_PIECE_BINS)).ravel()
     neurons = raster.neurons[Activity(raster).around(bins, bins + 1)[1]]

@@ -22,7 +22,7 @@ N_MODELS = 2 * N_SHARP
 #: A diagonal is followed this many bins beyond its masked pixels, whose ends are often missed.
 MARGIN = 3
 #: The chance that a bin inside a sequence holds a link.
-LINK_CHANCE = 0.6
+LINK_CHANCE = 0.75
 _LONGEST_RUN = 512
 _HUGE = 1e200
 
@@ -91,7 +91,8 @@ def _score_runs(
     """Score each run ``(start, stop, lag, model)`` and narrow it, in place, to its best part."""
     indptr, neurons, first, stop = columns
     counts = np.zeros(n_neurons, np.int64)
-    seen = np.zeros((4, n_neurons), np.int64)  # 1 + a bin in which it fires, by the bin's last bits
+    # 1 + a bin in which the neuron fires, filed under the bin's last two bits.
+    seen = np.zeros((4, n_neurons), np.int64)
     last_hit = np.zeros(n_neurons, np.int64)
     ratios = np.zeros((_LONGEST_RUN + 2 * MARGIN, N_MODELS), np.float64)
     clock = 0
@@ -123,9 +124,17 @@ def _score_runs(
                     hit_before = before if seen[(t - 1) & 3, k] == t else 0.0
                     hit_at = at if seen[t & 3, k] == t + 1 else 0.0
                     hit_after = after if seen[(t + 1) & 3, k] == t + 2 else 0.0
-                    if clock - last_hit[k] > memory:  # a burst counts once
+                    if clock - last_hit[k] > memory:
                         weigh(ratios, link, counts[k], hit_before, hit_at, hit_after)
-                    if hit_before + hit_at + hit_after:
+                    elif hit_before + hit_at + hit_after:
+                        last_hit[k] = clock
+            # A neuron that has spoken for a link is ignored for as long as it goes on matching.
+            sharp, loose = ratios[link, 1], ratios[link, N_SHARP + 1]
+            if max(sharp, loose) > 1:
+                for spike in range(indptr[begin + link], indptr[begin + link + 1]):
+                    k = neurons[spike]
+                    is_near = seen[(t - 1) & 3, k] == t or seen[(t + 1) & 3, k] == t + 2
+                    if seen[t & 3, k] == t + 1 or (is_near and loose > sharp):
                         last_hit[k] = clock
         for spike in range(tail, head):
             counts[neurons[spike]] = 0
@@ -161,6 +170,18 @@ def score_runs(
     activity: Activity, runs: np.ndarray, reach: int, gap: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The evidence of each run, and the runs narrowed to their best parts, with their models."""
-    scores, best = np.empty(len(runs)), runs.copy()
-    _score_runs(activity.columns, activity.raster.n_neurons, best, reach, gap, scores)
-    return scores, best
+
+    def one_way(part: np.ndarray) -> np.ndarray:
+        scores = np.empty(len(part))
+        _score_runs(activity.columns, activity.raster.n_neurons, part, reach, gap, scores)
+        return scores
+
+    best = runs.copy()
+    evidence = one_way(best)
+    # Either end can be the model of the other; chance seldom favours both readings.
+    promising = np.flatnonzero(evidence > 0.5)
+    mirrored = runs[promising]
+    mirrored[:, :2] += mirrored[:, 2:3]
+    mirrored[:, 2] *= -1
+    evidence[promising] += one_way(mirrored)
+    return evidence / 2, best

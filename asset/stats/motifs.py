@@ -9,14 +9,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from asset.stats.activity import Activity
+from asset.stats.evidence import N_SHARP
 from asset.stats.tables import MotifTable, offsets
 from asset.stats.templates import LEAST_COST, matches, seed_template
 
 #: Occurrences are told from chance by rates over this many time scales, not one.
 _WIDER = 6
 _ROUNDS = 8
+#: An occurrence has at least this share of the spikes of the fullest one.
+_LEAST_HITS = 0.4
 #: An occurrence with less than this share of the usual spikes may belong to another motif.
 _LEAST_SHARE = 0.7
+#: So may those beyond a step of this size in the ranking.
+_LARGEST_STEP = 0.12
 #: A member fires at least this share as reliably as the usual one.
 _LEAST_PART = 0.35
 
@@ -69,17 +74,20 @@ def _hits(activity: Activity, template: np.ndarray, onsets: np.ndarray) -> np.nd
 def _occurrences(activity: Activity, template: np.ndarray, reach: int, spare: int) -> np.ndarray:
     """The matches that beat chance and resemble the best ones, of which ``spare`` set no norm."""
     onsets, evidence = matches(activity, template, _WIDER * reach)
-    costs = np.log(activity.raster.n_bins / np.arange(1, len(onsets) + 1))
-    gains = np.cumsum(np.sort(evidence)[::-1] - np.maximum(costs, LEAST_COST))
+    ranks = np.arange(1, len(onsets) + 1)
+    # A chance match does most harm among few occurrences, so there it must clear a margin too.
+    costs = np.log(activity.raster.n_bins / ranks) + LEAST_COST * np.minimum(3 / ranks, 1)
+    gains = np.cumsum(np.sort(evidence)[::-1] - costs)
     if len(gains) == 0:
         return onsets
     onsets = onsets[np.argsort(-evidence, kind="stable")[: gains.argmax() + 1]]
     counts = _hits(activity, template, onsets).sum(axis=1)
+    onsets, counts = (values[counts >= _LEAST_HITS * counts.max()] for values in (onsets, counts))
     order = np.argsort(-counts, kind="stable")
     rest = counts[order[spare:]]
     usual = np.cumsum(rest)[:-1] / np.arange(1, len(rest))
     unlike = _surprise(rest[1:], len(template), (usual + 0.5) / (len(template) + 1)) < -5
-    unlike &= rest[1:] < _LEAST_SHARE * usual
+    unlike &= (rest[1:] < _LEAST_SHARE * usual) | (-np.diff(rest) > _LARGEST_STEP * usual)
     return np.sort(onsets[order[: spare + 1 + unlike.argmax()]] if unlike.any() else onsets)
 
 
@@ -111,21 +119,39 @@ def _refit(activity: Activity, template: np.ndarray, onsets: np.ndarray, reach: 
     sharp, loose = sharp[:, within], loose[:, within]
     peaks = (sharp + loose).argmax(axis=1)
     strength = np.maximum(sharp, loose)[np.arange(n_neurons), peaks]
-    places = sharp.shape[1]
-    needed = np.where(is_member, math.log(places) + 1, math.log(places * n_neurons) + 2)
-    members = np.flatnonzero(strength > needed)
-    if len(members):
-        # With many occurrences, even a neuron that seldom takes part stands out from chance.
-        excess = with_neighbors(counts - chance * recorded)[:, within][members, peaks[members]]
-        members = members[excess >= _LEAST_PART * np.median(excess)]
+    excess = with_neighbors(counts - chance * recorded)[:, within][np.arange(n_neurons), peaks]
+    part = excess / max(np.median(excess[is_member]), 1.0)
+    # Few occurrences single out no neuron; many single out even those that seldom take part.
+    stands_out = strength > math.log(sharp.size) + 2
+    members = np.flatnonzero(np.where(stands_out, part > _LEAST_PART, is_member & (part > 0.6)))
     members = members[np.argsort(peaks[members], kind="stable")]
     return np.stack([members, peaks[members] - reach], axis=1)
+
+
+def _is_rival(
+    activity: Activity, template: np.ndarray, pair: np.ndarray, found: np.ndarray, reach: int
+) -> bool:
+    """Whether the best two further matches have much more in common than they have with a pair."""
+    span = template[-1, 1] + 1
+    others = found[np.abs(found[:, None] - pair).min(axis=1) >= span]
+    if len(others) < 2:
+        return False
+    best = others[np.argsort(-_hits(activity, template, others).sum(axis=1), kind="stable")[:2]]
+
+    def shared(first: int, second: int) -> int:
+        run = np.array([first, first + span, second - first, N_SHARP])
+        return len(seed_template(activity, run, reach)[0])
+
+    across = max(shared(pair[0], best[0]), shared(pair[0], best[1]))
+    return shared(*best) > 1.3 * across + 4
 
 
 def describe(activity: Activity, seed: np.ndarray, reach: int) -> Pattern:
     """Grow a seed by turns: find the template's occurrences, then fit the template to them."""
     template, onsets = seed_template(activity, seed, reach)
     found = _occurrences(activity, template, reach, spare=2)
+    if _is_rival(activity, template, onsets, found, reach):
+        found = onsets
     for _ in range(_ROUNDS):
         if len(found) <= 2:
             break

@@ -57,12 +57,12 @@ def _evidence_at(
     trains: Trains,
     template: np.ndarray,
     onset: int,
-    reach: int,
+    weighing: tuple[int, bool],
     cursors: np.ndarray,
     work: np.ndarray,
 ) -> float:
-    """The template's evidence at one onset, less that of its best two bins in a row."""
-    starts, bins = trains
+    """The template's evidence at one onset; if strict, less that of its best two bins in a row."""
+    (starts, bins), (reach, is_strict) = trains, weighing
     # The rows of work: this link, the link before, the best two in a row, all links.
     for model in range(N_MODELS):
         work[0, model] = work[1, model] = work[2, model] = work[3, model] = 1.0
@@ -90,7 +90,7 @@ def _evidence_at(
                 work[0, model], work[1, model] = 1.0, link if step == 1 else 1.0
     best = 1.0
     for model in range(N_MODELS):
-        best = max(best, work[3, model] / work[2, model])
+        best = max(best, work[3, model] / (work[2, model] if is_strict else 1.0))
     return math.log(best)
 
 
@@ -100,7 +100,7 @@ def _match(
     trains: Trains,
     template: np.ndarray,
     bounds: tuple[int, int],
-    reach: int,
+    weighing: tuple[int, bool],
     skip: tuple[int, int],
     onsets: np.ndarray,
     evidence: np.ndarray,
@@ -135,7 +135,7 @@ def _match(
             or min(abs(onset - skip[0]), abs(onset - skip[1])) < span
         ):
             continue
-        found = _evidence_at(columns, trains, template, onset, reach, cursors, work)
+        found = _evidence_at(columns, trains, template, onset, weighing, cursors, work)
         if found <= LEAST_COST:
             continue
         if count and onset - onsets[count - 1] < min(apart, span):
@@ -148,14 +148,13 @@ def _match(
 
 
 @inline
-def _pool(evidence: np.ndarray, count: int, n_bins: int) -> tuple[float, float]:
-    """The summed evidence of the best matches less the cost of choosing them, and the last cost.
+def _pool(evidence: np.ndarray, count: int, n_bins: int) -> float:
+    """The summed evidence of the best matches less the cost of choosing them.
 
     There are ``n_bins choose m`` ways to pick ``m``, so each costs about ``log(n_bins / m)``.
     """
-    best, best_cost, choices = 0.0, math.inf, 0.0
-    taken, m = 0, 1
-    while taken < count:  # the costs of 1, 2, 4, ... matches: no sort is needed
+    best, taken, m = 0.0, 0, 1
+    while taken < count:  # cut off at the costs of 1, 2, 4, ... matches, which needs no sort
         cost = max(math.log(n_bins / m), LEAST_COST)
         total, taken = 0.0, 0
         for match in range(count):
@@ -163,10 +162,9 @@ def _pool(evidence: np.ndarray, count: int, n_bins: int) -> tuple[float, float]:
                 total += evidence[match]
                 taken += 1
         choices = taken * math.log(n_bins) - math.lgamma(taken + 1.0)
-        if total - max(choices, taken * LEAST_COST) > best:
-            best, best_cost = total - max(choices, taken * LEAST_COST), cost
+        best = max(best, total - max(choices, taken * LEAST_COST))
         m *= 2
-    return best, best_cost
+    return best
 
 
 @jit
@@ -175,7 +173,7 @@ def _pool_seeds(
     trains: Trains,
     seeds: np.ndarray,
     n_bins: int,
-    reach: int,
+    weighing: tuple[int, bool],
     template: np.ndarray,
     gains: np.ndarray,
 ) -> int:
@@ -191,8 +189,8 @@ def _pool_seeds(
                 template[entry, 1] -= onset
             bounds = (onset - onset % n_bins, onset - onset % n_bins + n_bins)
             skip = (onset, onset + seeds[seed, 2])
-            count = _match(columns, trains, template[:size], bounds, reach, skip, onsets, evidence)
-            gains[seed] = _pool(evidence, count, n_bins)[0]
+            arguments = template[:size], bounds, weighing, skip, onsets, evidence
+            gains[seed] = _pool(evidence, _match(columns, trains, *arguments), n_bins)
             seeds[seed, 0] = onset
     return size
 
@@ -204,7 +202,8 @@ def pooled_gains(activity: Activity, seeds: np.ndarray, n_bins: int, reach: int)
     """
     gains, template = np.zeros(len(seeds)), np.empty((activity.raster.n_neurons, 2), np.int64)
     if len(seeds):
-        _pool_seeds(activity.columns, activity.trains, seeds.copy(), n_bins, reach, template, gains)
+        arguments = seeds.copy(), n_bins, (reach, True), template, gains
+        _pool_seeds(activity.columns, activity.trains, *arguments)
     return gains
 
 
@@ -214,7 +213,7 @@ def seed_template(
     """A seed's template, and its two onsets."""
     raster, seeds = activity.raster, seed[None].copy()
     template = np.empty((raster.n_neurons, 2), np.int64)
-    arguments = seeds, raster.n_bins, reach, template, np.zeros(1)
+    arguments = seeds, raster.n_bins, (reach, True), template, np.zeros(1)
     size = _pool_seeds(activity.columns, activity.trains, *arguments)
     return template[:size], seeds[0, 0] + np.array([0, seed[2]])
 
@@ -223,6 +222,6 @@ def matches(activity: Activity, template: np.ndarray, reach: int) -> tuple[np.nd
     """The onsets, ascending, and the evidence of the matches that exceed ``LEAST_COST``."""
     n_bins = activity.raster.n_bins
     onsets, evidence = np.empty(n_bins, np.int64), np.empty(n_bins)
-    arguments = (0, n_bins), reach, (-n_bins, -n_bins), onsets, evidence
+    arguments = (0, n_bins), (reach, False), (-n_bins, -n_bins), onsets, evidence
     count = _match(activity.columns, activity.trains, template, *arguments)
     return onsets[:count], evidence[:count]

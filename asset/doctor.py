@@ -61,7 +61,7 @@ def _check_computation(backend: str) -> None:
 
 def _print_kernels(backend: GpuBackend) -> None:
     double = backend.device.has_double
-    for program in joint_program(_FILTER.n_largest, double), search_program(_FILTER, double, 8):
+    for program in joint_program(_FILTER, double), search_program(_FILTER, double, 8):
         for kernel in backend.driver.kernels(program).values():
             print(
                 f"    {kernel.name:17} registers {kernel.registers or 'unreported':>3}, "

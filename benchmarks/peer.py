@@ -48,7 +48,7 @@ def steps(module: Any, workload: Workload) -> dict[str, Callable[[], object]]:
     trains, pmat = workload.trains(), workload.pmat()
     jmat = workload.joint(pmat, "cpu")
     # Lower than usual, so that there is something to cluster and extract.
-    mask = asset.ASSET.mask_matrices([pmat, jmat], [0.9, 0.9995])
+    mask = asset.ASSET.mask_matrices([pmat, jmat], [0.9, 0.995])
     cmat = asset.ASSET.cluster_matrix_entries(mask, **CLUSTERING)
     analysis = module.ASSET(trains, bin_size=workload.bin_size)
     imat = analysis.intersection_matrix()

@@ -11,9 +11,10 @@ if TYPE_CHECKING:
 
 #: Loading a binding, making a context and building a program.
 GPU_START_SECONDS = 1.0
-_CORE_RATE, _GPU_RATE = 1.5e10, 2e12
-_BUS_BYTES_PER_SECOND = 1e10
-_LAUNCH_SECONDS = 1e-4
+# Fitted to the "stages" and "searches" benchmarks on a 16-core host with an H100.
+_CORE_RATE, _GPU_RATE = 2e10, 4e12
+_MEMORY_BYTES_PER_SECOND, _BUS_BYTES_PER_SECOND = 2e10, 1e10
+_LAUNCH_SECONDS = 4e-5
 # The operations that repay waking one more thread.
 _THREAD_OPERATIONS = 4e7
 
@@ -31,7 +32,8 @@ class Job:
 
     def cpu_seconds(self) -> float:
         threads = min(thread_count(), max(self.operations / _THREAD_OPERATIONS, 1))
-        return self.operations / (_CORE_RATE * threads)
+        memory = self.transferred_bytes / _MEMORY_BYTES_PER_SECOND
+        return memory + self.operations / (_CORE_RATE * threads**0.8)
 
     def gpu_seconds(self) -> float:
         transfer = self.transferred_bytes / _BUS_BYTES_PER_SECOND
@@ -43,10 +45,14 @@ def order_operations(d: int) -> float:
     return d**3 / 3 + 2 * d**2 + 40 * d
 
 
+def ranking_operations(joint: JointFilter) -> float:
+    """The first stage for one pixel of a dense matrix."""
+    return 2 * (joint.size / 4 + 2 * joint.width + 4) * (joint.n_largest + 1)
+
+
 def filter_operations(joint: JointFilter) -> float:
     """Both stages for one pixel of a dense matrix."""
-    ranked = joint.size / 4 + 2 * joint.width + 4
-    return 2 * ranked * (joint.n_largest + 1) + order_operations(joint.n_largest)
+    return ranking_operations(joint) + order_operations(joint.n_largest)
 
 
 def candidate_operations(joint: JointFilter) -> float:
@@ -57,4 +63,4 @@ def candidate_operations(joint: JointFilter) -> float:
 def pair_operations(raster: "Raster", joint: JointFilter) -> float:
     """The search of one pair of bins, with a usual share of candidates."""
     population = len(raster.neurons) / max(raster.n_bins, 1)
-    return 8 + population + 0.003 * candidate_operations(joint)
+    return 12 + 2 * population + 0.003 * candidate_operations(joint)

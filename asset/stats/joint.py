@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from asset.backends.base import KernelOptions
 from asset.backends.choice import run_on
-from asset.backends.costs import Job, filter_operations, order_operations
+from asset.backends.costs import Job, filter_operations, order_operations, ranking_operations
 from asset.backends.tiling import least_lag
 from asset.core.checks import whole_number
 from asset.core.memory import require_memory, zeros
@@ -78,9 +78,9 @@ def _checked_pmat(pmat: ArrayLike, symmetric: bool, depth: int, output: str) -> 
     return matrix
 
 
-def _filter_job(pmat: np.ndarray, joint: JointFilter, symmetric: bool, depth: int) -> Job:
+def _filter_job(pmat: np.ndarray, symmetric: bool, operations: float, depth: int) -> Job:
     pixels = pmat.size / (2 if symmetric else 1)
-    return Job(pixels * filter_operations(joint), pixels * 8 * (1 + depth))
+    return Job(pixels * operations, pixels * 8 * (1 + depth))
 
 
 def neighbor_counts(shape: tuple[int, int], filter_shape: tuple[int, int]) -> np.ndarray:
@@ -157,7 +157,7 @@ def largest_neighbors(
     options, d = _kernel_options("double", cuda_threads), joint.n_largest
     matrix = _checked_pmat(pmat, symmetric, d, "the array of neighbours")
     out, lag = np.zeros((*matrix.shape, d)), least_lag(matrix.shape, joint, symmetric)
-    job = _filter_job(matrix, joint, symmetric, d)
+    job = _filter_job(matrix, symmetric, ranking_operations(joint), d)
     run_on(backend, job, lambda on: on[0].largest_neighbors(matrix, joint, lag, options, out))
     return out
 
@@ -230,7 +230,7 @@ def joint_survival(
         )
     out = zeros(values.shape[:-1], np.float64, "the result")
     rows, counts = _checked_rows(values, n)
-    job = Job(len(rows) * 2 * order_operations(rows.shape[1]), rows.size * 8 + len(rows) * 12)
+    job = Job(len(rows) * 4 * order_operations(rows.shape[1]), rows.size * 8 + len(rows) * 12)
     run_on(backend, job, lambda on: on[0].survival(rows, counts, options, out.reshape(-1)))
     return out
 
@@ -287,6 +287,6 @@ def joint_probability_matrix(
     options = _kernel_options(precision, cuda_threads)
     matrix = _checked_pmat(pmat, symmetric, 1, "the joint matrix")
     out, lag = np.zeros(matrix.shape), least_lag(matrix.shape, joint, symmetric)
-    job = _filter_job(matrix, joint, symmetric, 1)
+    job = _filter_job(matrix, symmetric, filter_operations(joint), 1)
     run_on(backend, job, lambda on: on[0].joint_matrix(matrix, joint, lag, options, out))
     return out

@@ -8,10 +8,12 @@ from asset.core.settings import JointFilter
 from tests.conftest import missing
 
 PROGRAMS = [
-    programs.joint_program(5, True),
-    programs.joint_program(30, True),
-    programs.joint_program(5, False),
-    programs.joint_program(1, False, "int64"),
+    programs.joint_program(JointFilter(11, 3, 5), True),
+    programs.joint_program(JointFilter(31, 7, 30), True),
+    programs.joint_program(JointFilter(11, 3, 5), False),
+    programs.joint_program(JointFilter(3, 1, 1), False, "int64"),
+    programs.survival_program(5, True),
+    programs.survival_program(5, False),
     programs.search_program(JointFilter(11, 3, 5), True, 8),
     programs.search_program(JointFilter(31, 7, 12), False, 16),
     programs.surrogate_program(),

@@ -54,7 +54,7 @@ def test_overrides_reach_their_stages_and_change_nothing(gpu_backend, launches):
 
 def test_a_count_above_the_register_limit_is_lowered(caplog):
     driver = open_backends(available("cuda"))[0].driver
-    kernels = driver.kernels(joint_program(30, True))
+    kernels = driver.kernels(joint_program(JointFilter(11, 3, 30), True))
     _log_lowering.cache_clear()
     with caplog.at_level(logging.WARNING, "asset"):
         jmat = joint("cuda", d=30, cuda_threads=(1024, 1024))

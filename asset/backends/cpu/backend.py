@@ -75,8 +75,11 @@ class CpuBackend:
             filter_tile(keys, plan, runs, bounds, lag, *shape, joint.smallest_tail, chain, out)
 
         pixels = int(4 * PIECE_OPERATIONS / filter_operations(joint))
-        width = min(TILE_WIDTH, max(pixels // TILE_HEIGHT, 64))
-        thread_map(fill, tiling.tiles(pmat.shape, lag, TILE_HEIGHT, width))
+        width = min(TILE_WIDTH, pmat.shape[1], max(pixels // TILE_HEIGHT, 64))
+        height = max(min(pixels, TILE_HEIGHT * TILE_WIDTH) // width, TILE_HEIGHT)
+        # Waking a thread takes longer than a small matrix does.
+        workers = min(thread_count(), int(pmat.size * filter_operations(joint) / PIECE_OPERATIONS))
+        thread_map(fill, tiling.tiles(pmat.shape, lag, height, width), max(workers, 1))
 
     def largest_neighbors(
         self,

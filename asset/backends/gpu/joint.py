@@ -10,15 +10,15 @@ from asset.backends.base import KernelOptions
 from asset.backends.costs import filter_operations, order_operations
 from asset.backends.gpu.device import Kernel
 from asset.backends.gpu.driver import Driver, Lane
-from asset.backends.gpu.programs import joint_program
+from asset.backends.gpu.programs import joint_program, survival_program
 from asset.core.settings import JointFilter
 from asset.core.threads import spans, thread_count, thread_map
 
 Piece = TypeVar("Piece")
 
 #: The most bytes that a tile sends or returns, and that its rankings take on the device.
-TRANSFER_BYTES, RANKING_BYTES = 4 << 20, 48 << 20
-MAX_LANES = 8
+TRANSFER_BYTES, RANKING_BYTES = 6 << 20, 48 << 20
+MAX_LANES = 12
 _MAX_TILE_WIDTH = 4096
 
 
@@ -52,9 +52,7 @@ def upload_keys(
     """Stage a tile on the device. Returns the first arguments of the neighbours kernel."""
     staged = lane.pinned("in", tile.staged_shape(joint), dtype)
     tiling.stage(pmat, tile, joint, shift, staged)
-    plan, runs = tiling.reading_plan(joint.length, joint.width)
-    keys = lane.upload("keys", staged)
-    return keys, staged.shape[1], lane.constant("plan", plan), lane.constant("runs", runs)
+    return lane.upload("keys", staged), staged.shape[1]
 
 
 def launch_neighbors(
@@ -88,7 +86,7 @@ def launch_order_statistics(
     rows, cols = tile.shape
     top, left = joint.reach - tile.row, joint.reach - tile.col
     place = rows, cols, lag - tile.row + tile.col
-    cut = joint.length, joint.width, top, top + shape[0], left, left + shape[1]
+    cut = top, top + shape[0], left, left + shape[1]
     out = lane.buffer("out", rows * cols * np.dtype(real).itemsize)
     tail = real(joint.smallest_tail)
     lane.launch(kernel, rows * cols, rankings, *place, *cut, tail, out, threads=threads)
@@ -108,7 +106,7 @@ def joint_matrix(
     out: np.ndarray,
 ) -> None:
     real, d = real_type(driver, options), joint.n_largest
-    kernels = driver.kernels(joint_program(d, real is np.float64))
+    kernels = driver.kernels(joint_program(joint, real is np.float64))
 
     def fill(lane: Lane, tile: tiling.Tile) -> None:
         pixels = tile.shape[0] * tile.shape[1]
@@ -155,7 +153,9 @@ def largest_neighbors(
 ) -> None:
     d, double = joint.n_largest, driver.device.has_double
     # Doubles that are not negative sort like their bits, so no device need round them.
-    kernel = driver.kernels(joint_program(d, double, "real" if double else "int64"))["neighbors"]
+    kernel = driver.kernels(joint_program(joint, double, "real" if double else "int64"))[
+        "neighbors"
+    ]
 
     def fill(lane: Lane, tile: tiling.Tile) -> None:
         values = lane.pinned("out", (*tile.shape, d), np.float64)
@@ -164,7 +164,7 @@ def largest_neighbors(
         launch_neighbors(lane, kernel, keys, tile, lag, rankings, (d, 1), options.neighbor_threads)
         out[tile.index] = lane.download(rankings, values)
 
-    most = 2 * TRANSFER_BYTES / (8 * d)
+    most = TRANSFER_BYTES / (8 * d)
     _in_lanes(driver, lambda share: _tiles(driver, pmat.shape, joint, lag, most * share), fill)
 
 
@@ -172,7 +172,7 @@ def survival(
     driver: Driver, u: np.ndarray, n: np.ndarray, options: KernelOptions, out: np.ndarray
 ) -> None:
     real, d = real_type(driver, options), u.shape[1]
-    kernel = driver.kernels(joint_program(d, real is np.float64))["survival"]
+    kernel = driver.kernels(survival_program(d, real is np.float64))["survival"]
 
     def fill(lane: Lane, span: tuple[int, int]) -> None:
         rows, count = slice(*span), span[1] - span[0]

@@ -6,10 +6,11 @@ from importlib import resources
 
 from asset.backends import levels
 from asset.backends.base import SURROGATE_LANES
+from asset.backends.tiling import reading_plan
 from asset.core.settings import JointFilter
 
 #: In the search, a team of threads walks a strip, each thread on its own columns.
-TEAM, COLUMNS = 32, 8
+TEAM, COLUMNS = 32, 16
 STRIP = TEAM * COLUMNS
 
 
@@ -28,20 +29,32 @@ class Program:
         return "\n".join(lines)
 
 
-@functools.cache
-def joint_program(d: int, double: bool, key: str = "real") -> Program:
-    """``key`` is the C type in which the first stage compares values."""
-    constants = {"D": d, "DOUBLE": int(double), "KEY": key}
-    kernels = ("neighbors", "order_statistics", "survival")
-    return Program(("order.h", "joint.cl"), tuple(constants.items()), kernels)
-
-
-def search_program(joint: JointFilter, double: bool, count_bits: int) -> Program:
-    constants = {
+def _filter_constants(joint: JointFilter, double: bool) -> dict[str, object]:
+    return {
         "D": joint.n_largest,
         "DOUBLE": int(double),
         "LENGTH": joint.length,
         "WIDTH": joint.width,
+    }
+
+
+@functools.lru_cache(maxsize=32)
+def joint_program(joint: JointFilter, double: bool, key: str = "real") -> Program:
+    """``key`` is the C type in which the first stage compares values."""
+    offsets, runs = reading_plan(joint.length, joint.width)
+    lists = {"PLAN_ROWS": offsets[:, 0], "PLAN_COLS": offsets[:, 1], "PLAN_RUNS": runs}
+    constants = _filter_constants(joint, double) | {"KEY": key}
+    constants |= {name: ",".join(map(str, values)) for name, values in lists.items()}
+    kernels = ("neighbors", "order_statistics")
+    return Program(("order.h", "joint.cl"), tuple(constants.items()), kernels)
+
+
+def survival_program(d: int, double: bool) -> Program:
+    return Program(("order.h", "survival.cl"), (("D", d), ("DOUBLE", int(double))), ("survival",))
+
+
+def search_program(joint: JointFilter, double: bool, count_bits: int) -> Program:
+    constants = _filter_constants(joint, double) | {
         "COUNT_BITS": count_bits,
         "TEAM": TEAM,
         "COLUMNS": COLUMNS,

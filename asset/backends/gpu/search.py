@@ -17,7 +17,7 @@ from asset.core.threads import spans
 
 #: Kernels index a tile with 32 bits.
 MAX_TILE_PIXELS = 1 << 30
-MAX_TILE_STRIPS = 32
+MAX_TILE_STRIPS = 16
 SURVIVOR_CAPACITY = 1 << 20
 _BYTES_PER_PIXEL = 1 + 4 / COLUMNS
 # Ten times the relative error that S may have in float32.
@@ -74,7 +74,7 @@ class BlockSearch:
         found, todo = [np.empty((0, 2), np.int32)], self._tiles(memory)
         while todo:
             tile = todo.pop()
-            pixels = self._search(tile)
+            pixels = self._search(tile, min(SURVIVOR_CAPACITY, int(memory / 64) + 64))
             if pixels is None:
                 todo += _quarters(tile)
             else:
@@ -116,10 +116,10 @@ class BlockSearch:
     def _team_height(self, rows: int, strips: int) -> int:
         """Few rows fill a large device; many repay the window that each team sums first."""
         filling = rows * strips // (32 * self.driver.device.compute_units)
-        return min(max(filling, 16), 256, rows)
+        return min(max(filling, 8), 256, rows)
 
-    def _search(self, tile: Tile) -> np.ndarray | None:
-        """The tile's masked pixels, or ``None`` if the screen's survivors overflow their buffer."""
+    def _search(self, tile: Tile, room: int) -> np.ndarray | None:
+        """The tile's masked pixels, or ``None`` if more than ``room`` survive the screen."""
         lane, joint = self.lane, self.test.joint
         n_rows, n_cols, after = len(self.x.bounds), len(self.y.bounds), (joint.length - 1) // 2
         top, bottom = max(tile.row - joint.reach, 0), min(tile.row_stop + after, n_rows)
@@ -131,7 +131,7 @@ class BlockSearch:
         place = top, bottom, left, strips, height
         table = self._tabulate(left, strips)
         graded = (
-            lane.buffer("levels", (bottom - top) * strips * STRIP),
+            lane.buffer("levels", (bottom - top) * strips * STRIP + 8),  # read in eights
             lane.buffer("lists", teams * height * TEAM * 4),
             lane.buffer("list lengths", teams * TEAM * 4),
         )
@@ -141,7 +141,7 @@ class BlockSearch:
         args = *axes, *table, *self.level_table, *place, *graded
         lane.launch(scan, teams * TEAM, *args, threads=min(scan.max_threads, 1024, bands * TEAM))
 
-        capacity = min(SURVIVOR_CAPACITY, 1024 + tile.shape[0] * tile.shape[1] // 16)
+        capacity = min(room, tile.shape[0] * tile.shape[1])
         survivors = lane.zeros("count", 4), lane.buffer("survivors", 8 * capacity), capacity
         inner = tile.row, tile.row_stop, tile.col, tile.col_stop
         scanned = self.on_x[2], self.on_y[2], *self.limits, *place, *inner, *graded

@@ -36,7 +36,7 @@ def time_joint_kernels(
 ) -> dict[str, dict[int, float]]:
     """Seconds per pixel of random input, by kernel and block size; the automatic size is first."""
     real, d = stages.real_type(driver, KernelOptions()), joint.n_largest
-    kernels = driver.kernels(joint_program(d, real is np.float64))
+    kernels = driver.kernels(joint_program(joint, real is np.float64))
     most = min(_MAX_PIXELS, driver.device.max_buffer_bytes / (32 * d))
     side = int(min(most, driver.launch_operations / filter_operations(joint)) ** 0.5)
     pmat, tile = np.random.default_rng(0).random((side, side)), Tile(0, side, 0, side)

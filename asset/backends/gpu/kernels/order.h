@@ -11,6 +11,13 @@
         }                                                   \
     } while (0)
 
+// From ascending keys, each minus a tail probability, to ascending tails.
+DEVICE void read_tails(INPUT(real) ranking, int place_stride, real smallest_tail, real *tails)
+{
+    UNROLL for (int place = 0; place < D; place++)
+        tails[place] = fmax(-ranking[(D - 1 - place) * place_stride], smallest_tail);
+}
+
 // How many entries of a filter lie in a rectangle, given from the filter's corner.
 DEVICE int entries_within(int length, int width, int row, int row_stop, int col, int col_stop)
 {

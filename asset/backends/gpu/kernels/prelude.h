@@ -10,6 +10,7 @@
 #define INPUT(type) __global const type *restrict
 #define OUTPUT(type) __global type *restrict
 #define COUNTER __global uint *
+#define CONSTANT __constant
 #define ALIGNED(bytes) __attribute__((aligned(bytes)))
 #define THREAD ((int)get_global_id(0))
 #define float_bits as_int
@@ -18,6 +19,7 @@
 #define word_part(word, index, bits) ((word) >> (index) * (bits) & ((1u << (bits)) - 1))
 #define OPAQUE(pointer)
 typedef long int64;
+typedef ulong uint64;
 
 #else
 
@@ -26,6 +28,7 @@ typedef long int64;
 #define INPUT(type) const type *__restrict__
 #define OUTPUT(type) type *__restrict__
 #define COUNTER uint *
+#define CONSTANT static __device__ const
 #define ALIGNED(bytes) __align__(bytes)
 #define THREAD ((int)(blockIdx.x * blockDim.x + threadIdx.x))
 #define float_bits __float_as_int
@@ -40,6 +43,7 @@ typedef unsigned char uchar;
 typedef unsigned short ushort;
 typedef unsigned int uint;
 typedef long long int64;
+typedef unsigned long long uint64;
 
 #endif
 

@@ -98,24 +98,41 @@ DEVICE Cut cut_filter(int row, Bounds x, int col, Bounds y)
     return cut;
 }
 
-DEVICE bool may_pass(INPUT(uchar) corner, int pitch, Cut cut, INPUT(real) floors, real bound)
+// Scattered loads cost the same whatever their size, so levels are read eight at a time.
+DEVICE uint64 eight_levels(INPUT(uint64) levels, int at)
+{
+    int shift = (at & 7) * 8;
+    return levels[at >> 3] >> shift | levels[(at >> 3) + 1] << 1 << (63 - shift);
+}
+
+DEVICE bool may_pass(INPUT(uint64) levels, int corner, int pitch, Cut cut, INPUT(real) floors,
+                     real bound)
 {
     int ranking[D];
     UNROLL for (int place = 0; place < D; place++)
         ranking[place] = 0;
     int n = entries_within(LENGTH, WIDTH, cut.row, cut.row_stop, cut.col, cut.col_stop);
-#if LENGTH * (2 * WIDTH + 1) * D <= 1024
+#if LENGTH * (2 * WIDTH + 1) * D <= 1024 && WIDTH < 4
     if (n == entries_within(LENGTH, WIDTH, 0, LENGTH, 0, LENGTH)) {
-        UNROLL for (int a = 0; a < LENGTH; a++)
-            UNROLL for (int b = a - WIDTH; b <= a + WIDTH; b++)
-                if (b >= 0 && b < LENGTH)
-                    RANK(int, ranking, corner[(int64)a * pitch + b]);
+        UNROLL for (int a = 0; a < LENGTH; a++) {
+            int start = a > WIDTH ? a - WIDTH : 0;
+            uint64 eight = eight_levels(levels, corner + a * pitch + start);
+            UNROLL for (int b = 0; b <= 2 * WIDTH; b++)
+                if (start + b <= a + WIDTH && start + b < LENGTH)
+                    RANK(int, ranking, (int)word_part((uint)(eight >> b / 4 * 32), b % 4, 8));
+        }
     } else
 #endif
     {
-        ROLLED for (int a = cut.row; a < cut.row_stop; a++)
-            ROLLED for (int b = max(cut.col, a - WIDTH); b < min(cut.col_stop, a + WIDTH + 1); b++)
-                RANK(int, ranking, corner[a * pitch + b]);
+        ROLLED for (int a = cut.row; a < cut.row_stop; a++) {
+            int start = max(cut.col, a - WIDTH), stop = min(cut.col_stop, a + WIDTH + 1);
+            uint64 eight = 0;
+            ROLLED for (int b = start; b < stop; b++, eight >>= 8) {
+                if ((b - start) % 8 == 0)
+                    eight = eight_levels(levels, corner + a * pitch + b);
+                RANK(int, ranking, (int)(eight & 255));
+            }
+        }
     }
     real tails[D];
     UNROLL for (int place = 0; place < D; place++)
@@ -141,7 +158,7 @@ DEVICE bool append(COUNTER count, OUTPUT(int2) pixels, int capacity, int row, in
 KERNEL screen(INPUT(Bounds) bounds_x, INPUT(Bounds) bounds_y, INPUT(int) first, INPUT(int) stop,
               int top, int bottom, int left, int strips, int height,
               int inner_top, int inner_bottom, int inner_left, int inner_right,
-              INPUT(uchar) levels, INPUT(uint) lists, INPUT(int) list_lengths,
+              INPUT(uint64) levels, INPUT(uint) lists, INPUT(int) list_lengths,
               int first_team, int stop_team, INPUT(real) floors, real bound,
               COUNTER count, OUTPUT(int2) survivors, int capacity)
 {
@@ -165,9 +182,9 @@ KERNEL screen(INPUT(Bounds) bounds_x, INPUT(Bounds) bounds_y, INPUT(int) first, 
         columns ^= 1u << bit;
         if (row >= inner_top && row < inner_bottom && col >= max(inner_left, first[row])
             && col < min(inner_right, stop[row])) {
-            INPUT(uchar) corner = levels + ((row - BEFORE - top) * pitch + col - BEFORE - left);
+            int corner = (row - BEFORE - top) * pitch + col - BEFORE - left;
             Cut cut = cut_filter(row, bounds_x[row], col, bounds_y[col]);
-            if (may_pass(corner, pitch, cut, floors, bound)
+            if (may_pass(levels, corner, pitch, cut, floors, bound)
                 && !append(count, survivors, capacity, row, col))
                 return;
         }

@@ -69,13 +69,18 @@ class Searcher:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *error: object) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         self._stopped.set()
         self._progress.close()
         if self._checkpoint is not None:
             self._checkpoint.close()
         for backend in self._used:
             backend.trim()
+        # Ctrl-C becomes a SystemError if it lands while Numba hands back arrays.
+        while isinstance(error, SystemError):
+            error = error.__cause__
+            if isinstance(error, KeyboardInterrupt):
+                raise error from None
 
     def identify(self, raster: Raster, description: dict[str, Any], seed: int | None) -> int:
         """Bind the checkpoint to this search. Returns ``seed``, else the stored or a fresh one."""

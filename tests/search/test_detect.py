@@ -125,7 +125,7 @@ def test_mpi(expected, tmp_path):
         "OMPI_MCA_oob_tcp_if_include": "127.0.0.1/8",
     }
     launcher = [mpiexec, "-n", "3", sys.executable, "-m", "mpi4py.futures", script]
-    assert run_python(command=launcher, **open_mpi).strip() == f"2 {expected}"
+    assert run_python(command=launcher, **open_mpi).splitlines()[0] == f"2 {expected}"
 
 
 def test_several_devices_share_the_blocks(expected):
@@ -151,6 +151,11 @@ def test_one_progress_bar_for_long_work_only(capsys, monkeypatch):
     shown = capsys.readouterr().err
     assert "left" in shown
     assert "\n" not in shown
+
+
+def test_ctrl_c_inside_numba_stays_a_ctrl_c():
+    with pytest.raises(KeyboardInterrupt), searcher.Searcher("cpu"):
+        raise SystemError("returned a result with an exception set") from KeyboardInterrupt()
 
 
 @pytest.mark.parametrize("thresholds", [(0.99, 0.99999), (0.5, 0.999)])

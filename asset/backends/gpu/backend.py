@@ -1,5 +1,7 @@
 """The backend for one CUDA or OpenCL device."""
 
+import threading
+
 import numpy as np
 
 from asset.backends.base import SURROGATE_LANES, Block, KernelOptions, Watcher
@@ -16,12 +18,14 @@ _MAX_SEARCH_BYTES = 4 << 30
 class GpuBackend:
     """See :class:`asset.backends.base.Backend`."""
 
-    # While one block's kernels run, the others are prepared and read back.
-    concurrent_blocks = 3
+    # While one block's kernels run, the others are prepared, read back or fill its gaps.
+    concurrent_blocks = 5
 
     def __init__(self, device: Device) -> None:
         self.device, self.name, self.driver = device, device.name, Driver(device)
         self.block_operations = 2 * self.driver.launch_operations
+        # Bounds the device memory however many threads search.
+        self._searching = threading.Semaphore(self.concurrent_blocks)
 
     def largest_neighbors(
         self,
@@ -89,7 +93,8 @@ class GpuBackend:
             with self.driver.lane() as lane:
                 return BlockSearch(self.driver, lane, block, test).run(room * share, report)
 
-        pixels = self.driver.shrinking(attempt)
+        with self._searching:
+            pixels = self.driver.shrinking(attempt)
         if self.device.has_double or not len(pixels):
             return pixels
         report(-reported)

@@ -95,6 +95,9 @@ class CudaDevice:
     def allocate(self, size: int) -> Any:
         return self._driver.mem_alloc(size)
 
+    def release(self, buffer: Any) -> None:
+        buffer.free()
+
     def allocate_pinned(self, queue: Any, size: int) -> np.ndarray:
         return self._driver.pagelocked_empty(size, np.uint8)
 

@@ -43,7 +43,10 @@ class Device(Protocol):
     def new_queue(self) -> Any: ...
 
     def allocate(self, size: int) -> Any:
-        """Device memory, freed with its last reference."""
+        """Device memory."""
+
+    def release(self, buffer: Any) -> None:
+        """Free it now: its last reference may go in a thread that cannot."""
 
     def allocate_pinned(self, queue: Any, size: int) -> np.ndarray:
         """Page-locked host bytes, which cross the bus several times faster."""

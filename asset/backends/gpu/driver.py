@@ -54,12 +54,17 @@ class Lane:
         #: The launches not yet known to have succeeded.
         self.unfinished: dict[str, tuple[Kernel, int]] = {}
 
+    def _drop(self, name: str) -> None:
+        _, buffer = self._buffers.pop(name, (0, None))
+        if buffer is not None and not isinstance(buffer, np.ndarray):
+            self.device.release(buffer)
+
     def _sized(self, name: str, size: int, allocate: Callable[[int], Any]) -> Any:
         if self._buffers.get(name, (0,))[0] < max(size, 1):
             if size > self.device.max_buffer_bytes:
                 raise DeviceMemoryError(f"{self.device.name} allows no buffer of {size} bytes")
             self.finish()
-            self._buffers.pop(name, None)
+            self._drop(name)
             # Rounding up spares the tiles of one job from allocating again and again.
             step = 1 << max(size.bit_length() - 3, 10)
             size = min(size + step - size % step, self.device.max_buffer_bytes)
@@ -113,9 +118,8 @@ class Lane:
         self.unfinished.clear()
 
     def free(self, larger_than: int = 0) -> None:
-        self._buffers = {
-            name: kept for name, kept in self._buffers.items() if kept[0] <= larger_than
-        }
+        for name in [name for name, (size, _) in self._buffers.items() if size > larger_than]:
+            self._drop(name)
 
 
 class Driver:

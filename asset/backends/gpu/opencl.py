@@ -116,6 +116,9 @@ class OpenClDevice:
     def allocate(self, size: int) -> Any:
         return self._cl.Buffer(self._context, self._cl.mem_flags.READ_WRITE, size)
 
+    def release(self, buffer: Any) -> None:
+        buffer.release()
+
     def allocate_pinned(self, queue: Any, size: int) -> np.ndarray:
         cl = self._cl
         buffer = cl.Buffer(self._context, cl.mem_flags.ALLOC_HOST_PTR, size)

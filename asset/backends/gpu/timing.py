@@ -66,5 +66,5 @@ def time_joint_kernels(
                 size: _seconds(lane, functools.partial(launch, lane, kernel, *args, size)) / side**2
                 for size in dict.fromkeys(sizes)
             }
-        lane.free()
+    driver.trim()
     return times

@@ -22,7 +22,7 @@ def _driver() -> Any:
     try:
         import pycuda.driver
     except ImportError as error:
-        advice = 'Run: pip install ".[cuda]" in the source folder, or use conda-forge\'s pycuda.'
+        advice = 'Run: pip install "asset-sse[cuda]", or use conda-forge\'s pycuda.'
         raise UnavailableError("CUDA", Lack.BINDING, str(error), advice) from error
     return pycuda.driver
 

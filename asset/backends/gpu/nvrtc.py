@@ -20,7 +20,7 @@ def _binding() -> Any:
             "CUDA",
             Lack.COMPILER,
             f"NVRTC did not load ({str(error).splitlines()[0]})",
-            'Run: pip install ".[cuda]" in the source folder.',
+            'Run: pip install "asset-sse[cuda]"',
         ) from error
     return nvrtc
 

@@ -36,7 +36,7 @@ def find_devices() -> list["OpenClDevice"]:
     try:
         cl = _binding()
     except ImportError as error:
-        advice = 'Run: pip install ".[opencl]" in the source folder.'
+        advice = 'Run: pip install "asset-sse[opencl]"'
         raise UnavailableError("OpenCL", Lack.BINDING, str(error), advice) from error
     try:
         platforms = cl.get_platforms()

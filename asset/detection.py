@@ -16,7 +16,7 @@ import quantities as pq
 from asset.core.checks import probability, whole_number
 from asset.core.settings import JointFilter, PixelTest
 from asset.results import Result
-from asset.search.candidates import Scan
+from asset.search.candidates import MOST_PIXELS, Scan
 from asset.search.searcher import Searcher
 from asset.significance import SignificanceTest, least_surrogates
 from asset.spikes.binning import BinnedSpikes, bin_spikes
@@ -28,8 +28,6 @@ from asset.version import __version__
 
 DEFAULT_THRESHOLDS = (0.99, 0.99999)
 MAX_SURROGATES = 1_000_000
-#: With automatic thresholds, ``max_lag`` is cut so that a scan masks no more pixels than this.
-_MOST_PIXELS = 5_000_000
 #: Up to this many pairs of bins, surrogates are cheap enough for five times the least number.
 _CHEAP_PAIRS = 200_000_000
 
@@ -214,9 +212,9 @@ def _thin_out(
     """Choose the thresholds, and at need the lag, so that the surrogates are affordable."""
     scan, pixels = scan.thinned_out(binned.raster)
     settings = settings | {"thresholds": (scan.test.pmat_threshold, scan.test.jmat_threshold)}
-    if pixels <= _MOST_PIXELS:
+    if pixels <= MOST_PIXELS:
         return scan, settings
-    columns = scan.pairs(binned.raster) / binned.raster.n_bins * _MOST_PIXELS / pixels
+    columns = scan.pairs(binned.raster) / binned.raster.n_bins * MOST_PIXELS / pixels
     lag = max(math.ceil(columns), 4 * scan.test.joint.length) * binned.bin_size
     warnings.warn(
         f"about {pixels:.0e} pixels pass even the strictest thresholds, so max_lag is set "

@@ -20,7 +20,10 @@ THRESHOLD_LADDER = (
     (0.99, 1 - 1e-8),
     (0.99, 1 - 1e-10),
     (0.99, 1 - 1e-12),
+    (0.999, 1 - 1e-14),
 )
+#: With automatic thresholds, no scan should mask more pixels than this.
+MOST_PIXELS = 5_000_000
 _PIECE_BINS = 96
 
 
@@ -61,6 +64,8 @@ class Scan:
         chosen = None
         for scan in map(self._at, reversed(THRESHOLD_LADDER)):
             pixels = scale * len(self.searcher.find(sample, scan.test)[0])
+            if chosen is None:  # what passes even the strictest has to be paid for anyway
+                wanted = max(wanted, min(2 * pixels, MOST_PIXELS))
             if pixels > wanted:
                 return chosen or (scan, pixels)
             chosen = scan, pixels

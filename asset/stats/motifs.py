@@ -1,7 +1,4 @@
-"""From one significant seed to a motif's neurons, delays and occurrences.
-
-Nothing here touches a p-value, so the template may be fitted to the data as well as it can be.
-"""
+"""From one seed to a motif's neurons, delays and occurrences."""
 
 import math
 from dataclasses import dataclass
@@ -11,17 +8,19 @@ import numpy as np
 from asset.stats.activity import Activity
 from asset.stats.evidence import N_SHARP
 from asset.stats.tables import MotifTable, offsets
-from asset.stats.templates import LEAST_COST, matches, seed_template
+from asset.stats.templates import LEAST_COST, matches, pooled, seed_template
 
 #: Occurrences are told from chance by rates over this many time scales, not one.
-_WIDER = 6
-_ROUNDS = 8
-#: An occurrence has at least this share of the spikes of the fullest one.
-_LEAST_HITS = 0.4
+WIDER = 6
+_ROUNDS, _FITTING_ROUNDS, _SEVERAL = 8, 3, 5
+#: The two halves of a recording take turns, this many bins at a time.
+_HALF_BINS = 331
+#: An occurrence has at least this share of the spikes of the median one.
+_LEAST_HITS = 0.45
 #: An occurrence with less than this share of the usual spikes may belong to another motif.
 _LEAST_SHARE = 0.7
 #: So may those beyond a step of this size in the ranking.
-_LARGEST_STEP = 0.12
+_LARGEST_STEP = 0.1
 #: A member fires at least this share as reliably as the usual one.
 _LEAST_PART = 0.35
 
@@ -71,30 +70,50 @@ def _hits(activity: Activity, template: np.ndarray, onsets: np.ndarray) -> np.nd
     return hits
 
 
-def _occurrences(activity: Activity, template: np.ndarray, reach: int, spare: int) -> np.ndarray:
-    """The matches that beat chance and resemble the best ones, of which ``spare`` set no norm."""
-    onsets, evidence = matches(activity, template, _WIDER * reach)
-    ranks = np.arange(1, len(onsets) + 1)
+def _ranked_matches(
+    activity: Activity, template: np.ndarray, reach: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The matches, best first, and whether each beats chance."""
+    onsets, evidence = matches(activity, template, WIDER * reach, strict=False)
+    order, ranks = np.argsort(-evidence, kind="stable"), np.arange(1, len(onsets) + 1)
     # A chance match does most harm among few occurrences, so there it must clear a margin too.
     costs = np.log(activity.raster.n_bins / ranks) + LEAST_COST * np.minimum(3 / ranks, 1)
-    gains = np.cumsum(np.sort(evidence)[::-1] - costs)
-    if len(gains) == 0:
-        return onsets
-    onsets = onsets[np.argsort(-evidence, kind="stable")[: gains.argmax() + 1]]
+    gains = np.concatenate([[0], np.cumsum(evidence[order] - costs)])
+    return onsets[order], ranks <= gains.argmax()
+
+
+def _occurrences(
+    activity: Activity, template: np.ndarray, reach: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The matches that beat chance and resemble the best ones, and those to fit a template to."""
+    ranked, is_good = _ranked_matches(activity, template, reach)
+    onsets = ranked[is_good]
+    if len(onsets) <= 2:
+        return np.sort(onsets), onsets
     counts = _hits(activity, template, onsets).sum(axis=1)
-    onsets, counts = (values[counts >= _LEAST_HITS * counts.max()] for values in (onsets, counts))
     order = np.argsort(-counts, kind="stable")
-    rest = counts[order[spare:]]
+    order = order[counts[order] >= _LEAST_HITS * np.median(counts)]
+    rest = counts[order[2:]]  # the template was read off the best two, so they set no norm
     usual = np.cumsum(rest)[:-1] / np.arange(1, len(rest))
-    unlike = _surprise(rest[1:], len(template), (usual + 0.5) / (len(template) + 1)) < -5
-    unlike &= (rest[1:] < _LEAST_SHARE * usual) | (-np.diff(rest) > _LARGEST_STEP * usual)
-    return np.sort(onsets[order[: spare + 1 + unlike.argmax()]] if unlike.any() else onsets)
+    lack = -_surprise(rest[1:], len(template), (usual + 0.5) / (len(template) + 1))
+    unlike = (lack > 5) & (rest[1:] < _LEAST_SHARE * usual)
+    # Another motif has at least two occurrences, so a step before the last one shows none.
+    unlike[:-1] |= ((lack > 3) & (-np.diff(rest) > _LARGEST_STEP * usual))[:-1]
+    found = np.sort(onsets[order[: 3 + unlike.argmax()] if unlike.any() else order])
+    return found, found if len(found) < len(onsets) else _for_fitting(ranked, len(found))
+
+
+def _for_fitting(ranked: np.ndarray, n_good: int) -> np.ndarray:
+    """Where several matches beat chance, many of the next best are real as well."""
+    return ranked[: 2 * n_good if n_good >= _SEVERAL else n_good]
 
 
 def _refit(activity: Activity, template: np.ndarray, onsets: np.ndarray, reach: int) -> np.ndarray:
     """The neurons that fire at one delay in these occurrences more than their rates explain."""
+    if len(onsets) <= 2:
+        return template
     n_neurons, span = activity.raster.n_neurons, template[-1, 1] + 1
-    flank = _WIDER * reach
+    flank = WIDER * reach
     _, _, neurons, delays = _nearby(activity, onsets, flank, span + flank)
     width = span + 2 * flank
     counts = np.bincount(neurons * width + delays + flank, minlength=n_neurons * width)
@@ -122,49 +141,70 @@ def _refit(activity: Activity, template: np.ndarray, onsets: np.ndarray, reach: 
     excess = with_neighbors(counts - chance * recorded)[:, within][np.arange(n_neurons), peaks]
     part = excess / max(np.median(excess[is_member]), 1.0)
     # Few occurrences single out no neuron; many single out even those that seldom take part.
-    stands_out = strength > math.log(sharp.size) + 2
+    stands_out = strength > math.log(sharp.size) + (0 if len(onsets) >= _SEVERAL else 2)
     members = np.flatnonzero(np.where(stands_out, part > _LEAST_PART, is_member & (part > 0.6)))
+    if len(members) < max(3, len(template) // 3):
+        return template
     members = members[np.argsort(peaks[members], kind="stable")]
-    return np.stack([members, peaks[members] - reach], axis=1)
+    return np.stack([members, peaks[members] - peaks[members[0]]], axis=1)
 
 
 def _is_rival(
-    activity: Activity, template: np.ndarray, pair: np.ndarray, found: np.ndarray, reach: int
+    activity: Activity, template: np.ndarray, pair: np.ndarray, found: np.ndarray
 ) -> bool:
-    """Whether the best two further matches have much more in common than they have with a pair."""
+    """Whether the best two further matches share much more with each other than with the pair."""
     span = template[-1, 1] + 1
     others = found[np.abs(found[:, None] - pair).min(axis=1) >= span]
     if len(others) < 2:
         return False
     best = others[np.argsort(-_hits(activity, template, others).sum(axis=1), kind="stable")[:2]]
 
-    def shared(first: int, second: int) -> int:
-        run = np.array([first, first + span, second - first, N_SHARP])
-        return len(seed_template(activity, run, reach)[0])
+    def shared(first: int, second: int) -> float:
+        runs = np.array([[first, first + span, second - first, model] for model in (0, N_SHARP)])
+        return sum(len(seed_template(activity, run)[0]) for run in runs) / 2
 
-    across = max(shared(pair[0], best[0]), shared(pair[0], best[1]))
-    return shared(*best) > 1.3 * across + 4
+    return shared(*best) > 1.3 * (shared(pair[0], best[0]) + shared(pair[0], best[1])) / 2 + 4
 
 
 def describe(activity: Activity, seed: np.ndarray, reach: int) -> Pattern:
     """Grow a seed by turns: find the template's occurrences, then fit the template to them."""
-    template, onsets = seed_template(activity, seed, reach)
-    found = _occurrences(activity, template, reach, spare=2)
-    if _is_rival(activity, template, onsets, found, reach):
-        found = onsets
-    for _ in range(_ROUNDS):
-        if len(found) <= 2:
-            break
+    template, onsets = seed_template(activity, seed)
+    found, basis = _occurrences(activity, template, reach)
+    if len(found) > 2 and not _is_rival(activity, template, onsets, found):
         onsets = found
-        fitted = _refit(activity, template, onsets, reach)
-        if len(fitted) < max(3, len(template) // 3) or np.array_equal(fitted, template):
-            break
-        fitted[:, 1] -= fitted[0, 1]
-        found = _occurrences(activity, fitted, reach, spare=0)
-        if len(found) > 2:
+        for _ in range(_ROUNDS):
+            fitted = _refit(activity, template, basis, reach)
+            if np.array_equal(fitted, template):
+                break
+            found, basis = _occurrences(activity, fitted, reach)
+            if len(found) <= 2:
+                break
             template, onsets = fitted, found
-    order = np.lexsort(template.T)
-    return Pattern(template[order], onsets, _hits(activity, template[order], onsets).mean(axis=0))
+    template = template[np.lexsort(template.T)]
+    return Pattern(template, onsets, _hits(activity, template, onsets).mean(axis=0))
+
+
+def cross_fitted_gain(activity: Activity, seed: np.ndarray, reach: int) -> float:
+    """What other occurrences add to a seed when each half of them teaches a template to the other.
+
+    Two unreliable repeats share few of a motif's neurons, and the others hold the rest.
+    """
+    first_guess, pair = seed_template(activity, seed)
+    first_matches = _ranked_matches(activity, first_guess, reach)
+    if first_matches[1].sum() < _SEVERAL:
+        return 0.0
+    evidence = []
+    for half in (0, 1):
+        template, (ranked, is_good) = first_guess, first_matches
+        for turn in range(_FITTING_ROUNDS):
+            if turn:
+                ranked, is_good = _ranked_matches(activity, template, reach)
+            basis = _for_fitting(ranked, is_good.sum())
+            template = _refit(activity, template, basis[basis // _HALF_BINS % 2 == half], reach)
+        onsets, found = matches(activity, template, reach, strict=True)
+        is_new = np.abs(onsets[:, None] - pair).min(axis=1) > template[-1, 1] + reach
+        evidence.append(found[is_new & (onsets // _HALF_BINS % 2 != half)])
+    return pooled(np.concatenate(evidence), activity.raster.n_bins)
 
 
 def spikes_of(activity: Activity, pattern: Pattern, reach: int) -> np.ndarray:

@@ -20,14 +20,15 @@ MAX_REGULARITY = 200.0
 
 
 @inline
-def _regularity(bins: np.ndarray, first: np.ndarray, start: int, stop: int) -> float:
+def _regularity(bins: np.ndarray, trial_stops: np.ndarray, start: int, stop: int) -> float:
     """The shape of the gamma process with this train's local variation, between bursts."""
-    total, count, before = 0.0, 0, 0
-    for spike in range(start + 1, stop):
+    total, count, before, trial_stop = 0.0, 0, 0, 0
+    for spike in range(start, stop):
+        if bins[spike] >= trial_stop:
+            before, trial_stop = 0, trial_stops[bins[spike]]
+            continue
         gap = bins[spike] - bins[spike - 1]
-        if first[bins[spike]] != first[bins[spike - 1]]:
-            before = 0
-        elif gap > BURST_GAP:
+        if gap > BURST_GAP:
             if before:
                 total += ((gap - before) / (gap + before)) ** 2
                 count += 1
@@ -48,16 +49,19 @@ def _move_bursts(
     """One Metropolis step for each burst, in place, under its neuron's gamma process."""
     for neuron in range(len(starts) - 1):
         head, end = starts[neuron], starts[neuron + 1]
-        shape = _regularity(bins, first, head, end)
+        shape = _regularity(bins, stop, head, end)
+        trial_start = trial_stop = 0
         while head < end:
             onset, tail = bins[head], head
-            while tail + 1 < end and bins[tail + 1] < min(bins[tail] + BURST_GAP + 1, stop[onset]):
+            if onset >= trial_stop:
+                trial_start, trial_stop = first[onset], stop[onset]
+            while tail + 1 < end and bins[tail + 1] < min(bins[tail] + BURST_GAP + 1, trial_stop):
                 tail += 1
             length = bins[tail] - onset
-            low = onset - (onset - first[onset]) % width
-            high = min(low + width, stop[onset] - length)
-            follows = head > starts[neuron] and bins[head - 1] >= first[onset]
-            precedes = tail + 1 < end and bins[tail + 1] < stop[onset]
+            low = onset - (onset - trial_start) % width
+            high = min(low + width, trial_stop - length)
+            follows = head > starts[neuron] and bins[head - 1] >= trial_start
+            precedes = tail + 1 < end and bins[tail + 1] < trial_stop
             if follows:
                 low = max(low, bins[head - 1] + BURST_GAP + 1)
             if precedes:

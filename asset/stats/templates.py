@@ -31,11 +31,12 @@ def _seek(values: np.ndarray, low: int, high: int, bound: int) -> int:
     return low
 
 
-@inline
-def _read_template(columns: Columns, run: np.ndarray, used: np.ndarray, out: np.ndarray) -> int:
-    """Fill ``out`` with each neuron's first spike at both ends of a run; return their count."""
+@jit
+def _read_template(columns: Columns, run: np.ndarray, out: np.ndarray) -> tuple[int, int]:
+    """Fill ``out`` with each neuron's first spike at both ends of a run; return size and onset."""
     indptr, neurons, first, stop = columns
-    slack, size = int(run[3] >= N_SHARP), 0
+    used = np.zeros(len(out), np.int32)
+    slack, size, onset = int(run[3] >= N_SHARP), 0, run[0]
     for col in range(run[0], run[1]):
         row = col + run[2]
         for spike in range(indptr[col], indptr[col + 1]):
@@ -43,12 +44,10 @@ def _read_template(columns: Columns, run: np.ndarray, used: np.ndarray, out: np.
             for t in range(max(row - slack, first[row]), min(row + slack + 1, stop[row])):
                 place = _seek(neurons, indptr[t], indptr[t + 1], k)
                 if place < indptr[t + 1] and neurons[place] == k and not used[k]:
-                    used[k] = 1
-                    out[size, 0], out[size, 1] = k, col
+                    onset = onset if size else col
+                    out[size, 0], out[size, 1], used[k] = k, col - onset, 1
                     size += 1
-    for entry in range(size):
-        used[out[entry, 0]] = 0
-    return size
+    return size, onset
 
 
 @inline
@@ -102,10 +101,14 @@ def _match(
     bounds: tuple[int, int],
     weighing: tuple[int, bool],
     skip: tuple[int, int],
+    most: int,
     onsets: np.ndarray,
     evidence: np.ndarray,
 ) -> int:
-    """List the matches in ``bounds`` that are near no better one and overlap none at ``skip``."""
+    """List the matches in ``bounds`` that are near no better one and overlap none at ``skip``.
+
+    Of the onsets with the most spikes in place, about ``most`` are weighed.
+    """
     (starts, bins), (begin, end), span = trains, bounds, template[-1, 1] + 1
     hits = np.zeros(end - begin + 2, np.int32)
     cursors = np.zeros(len(template), np.int64)
@@ -120,20 +123,26 @@ def _match(
             total += 1
     # Only onsets with well more spikes in place than chance puts there are worth weighing.
     mean = total / (end - begin)
-    enough = max(6.0, 4 * mean + 2 * math.sqrt(6 * mean))
+    enough = max(6, int(4 * mean + 2 * math.sqrt(6 * mean)) + 1)
+    levels = np.zeros(4 * len(template) + 1, np.int64)
+    for place in range(end - begin):
+        early, here, late = hits[place], hits[place + 1], hits[place + 2]
+        hits[place] = (early + 2 * here + late) * (here >= max(early, late))
+        levels[hits[place]] += 1
+    for level in range(len(levels) - 1, enough, -1):
+        most -= levels[level]
+        if most < 0:
+            enough = level
+            break
     work = np.zeros((4, N_MODELS), np.float64)
     # Repeats may follow closely, and a few outlying members must not keep them apart.
     tenth = len(template) // 10
     apart = max(template[-1 - tenth, 1] - template[tenth, 1], _LEAST_APART) + 1
     count = 0
     for onset in range(begin, end - span + 1):
-        early, here, late = hits[onset - begin], hits[onset - begin + 1], hits[onset - begin + 2]
-        if early + 2 * here + late < enough or here < max(early, late):
+        if hits[onset - begin] < enough or onset + span > columns[3][onset]:
             continue
-        if (
-            onset + span > columns[3][onset]
-            or min(abs(onset - skip[0]), abs(onset - skip[1])) < span
-        ):
+        if min(abs(onset - skip[0]), abs(onset - skip[1])) < span:
             continue
         found = _evidence_at(columns, trains, template, onset, weighing, cursors, work)
         if found <= LEAST_COST:
@@ -147,17 +156,19 @@ def _match(
     return count
 
 
-@inline
-def _pool(evidence: np.ndarray, count: int, n_bins: int) -> float:
+@jit
+def pooled(evidence: np.ndarray, n_bins: int) -> float:
     """The summed evidence of the best matches less the cost of choosing them.
 
     There are ``n_bins choose m`` ways to pick ``m``, so each costs about ``log(n_bins / m)``.
     """
     best, taken, m = 0.0, 0, 1
-    while taken < count:  # cut off at the costs of 1, 2, 4, ... matches, which needs no sort
+    while taken < len(
+        evidence
+    ):  # cut off at the costs of 1, 2, 4, ... matches, which needs no sort
         cost = max(math.log(n_bins / m), LEAST_COST)
         total, taken = 0.0, 0
-        for match in range(count):
+        for match in range(len(evidence)):
             if evidence[match] > cost:
                 total += evidence[match]
                 taken += 1
@@ -176,52 +187,60 @@ def _pool_seeds(
     weighing: tuple[int, bool],
     template: np.ndarray,
     gains: np.ndarray,
-) -> int:
-    """Fill ``gains``; ``template`` is left as the last seed's, whose size is returned."""
-    used = np.zeros(len(template), np.int64)
+) -> None:
     onsets, evidence = np.zeros(n_bins, np.int64), np.zeros(n_bins, np.float64)
-    size = 0
     for seed in range(len(seeds)):
-        size = _read_template(columns, seeds[seed], used, template)
+        size, onset = _read_template(columns, seeds[seed], template)
         if size:
-            onset = template[0, 1]
-            for entry in range(size):
-                template[entry, 1] -= onset
             bounds = (onset - onset % n_bins, onset - onset % n_bins + n_bins)
             skip = (onset, onset + seeds[seed, 2])
-            arguments = template[:size], bounds, weighing, skip, onsets, evidence
-            gains[seed] = _pool(evidence, _match(columns, trains, *arguments), n_bins)
-            seeds[seed, 0] = onset
-    return size
+            arguments = (
+                template[:size],
+                bounds,
+                weighing,
+                skip,
+                300 + n_bins // 400,
+                onsets,
+                evidence,
+            )
+            gains[seed] = pooled(evidence[: _match(columns, trains, *arguments)], n_bins)
 
 
-def pooled_gains(activity: Activity, seeds: np.ndarray, n_bins: int, reach: int) -> np.ndarray:
+def pooled_gains(
+    activity: Activity, seeds: np.ndarray, n_bins: int, reach: int, strict: bool
+) -> np.ndarray:
     """What other occurrences add to the evidence of each seed, a run from ``score_runs``.
 
     ``activity`` holds data sets of ``n_bins`` end to end, and each seed is sought in its own.
     """
     gains, template = np.zeros(len(seeds)), np.empty((activity.raster.n_neurons, 2), np.int64)
     if len(seeds):
-        arguments = seeds.copy(), n_bins, (reach, True), template, gains
-        _pool_seeds(activity.columns, activity.trains, *arguments)
+        _pool_seeds(
+            activity.columns, activity.trains, seeds, n_bins, (reach, strict), template, gains
+        )
     return gains
 
 
-def seed_template(
-    activity: Activity, seed: np.ndarray, reach: int
-) -> tuple[np.ndarray, np.ndarray]:
+def seed_template(activity: Activity, seed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A seed's template, and its two onsets."""
-    raster, seeds = activity.raster, seed[None].copy()
-    template = np.empty((raster.n_neurons, 2), np.int64)
-    arguments = seeds, raster.n_bins, (reach, True), template, np.zeros(1)
-    size = _pool_seeds(activity.columns, activity.trains, *arguments)
-    return template[:size], seeds[0, 0] + np.array([0, seed[2]])
+    template = np.empty((activity.raster.n_neurons, 2), np.int64)
+    size, onset = _read_template(activity.columns, seed, template)
+    return template[:size], onset + np.array([0, seed[2]])
 
 
-def matches(activity: Activity, template: np.ndarray, reach: int) -> tuple[np.ndarray, np.ndarray]:
+def matches(
+    activity: Activity, template: np.ndarray, reach: int, strict: bool
+) -> tuple[np.ndarray, np.ndarray]:
     """The onsets, ascending, and the evidence of the matches that exceed ``LEAST_COST``."""
     n_bins = activity.raster.n_bins
     onsets, evidence = np.empty(n_bins, np.int64), np.empty(n_bins)
-    arguments = (0, n_bins), (reach, False), (-n_bins, -n_bins), onsets, evidence
+    arguments = (
+        (0, n_bins),
+        (reach, strict),
+        (-n_bins, -n_bins),
+        300 + n_bins // 25,
+        onsets,
+        evidence,
+    )
     count = _match(activity.columns, activity.trains, template, *arguments)
     return onsets[:count], evidence[:count]

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from asset.core.extras import require
 from asset.io import neo_formats
 from asset.io.arrays import from_variables
 from asset.io.contents import Contents
 from asset.io.errors import ReadError, reading_as
-from asset.io.extras import require
 from asset.io.options import Options
 
 _NUMERIC = {"double", "single", *(f"{sign}int{8 << n}" for sign in ("", "u") for n in range(4))}

@@ -14,10 +14,10 @@ from typing import Any
 import numpy as np
 import quantities as pq
 
+from asset.core.extras import require
 from asset.io.clock import SAMPLES, Clock
 from asset.io.contents import Contents
 from asset.io.errors import ReadError, listing, reading_as
-from asset.io.extras import require
 from asset.io.intervals import end_to_end
 from asset.io.options import Options
 from asset.spikes.units import per_second, seconds

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import quantities as pq
 
+from asset.core.extras import require
 from asset.io import intervals
 from asset.io.clock import IN_SECONDS
 from asset.io.contents import Contents
 from asset.io.errors import ReadError, listing, reading_as
-from asset.io.extras import require
 from asset.io.options import Options
 from asset.io.table import as_text
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from asset.core.extras import require
 from asset.io import spelling
 from asset.io.contents import Contents
 from asset.io.errors import ReadError, one_line
-from asset.io.extras import require
 from asset.io.layout import COMMENT, HEAD_LINES, WHITESPACE, Layout, find_layout
 from asset.io.options import Options
 from asset.io.table import Labels, contents_of, whole

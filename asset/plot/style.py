@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from asset.io.extras import require
+from asset.core.extras import require
 from asset.spikes.units import seconds
 
 # Okabe and Ito's colours, which stay apart under colour blindness.

@@ -10,7 +10,7 @@ import threading
 from collections.abc import Iterator
 from pathlib import Path
 
-from asset.io.extras import require
+from asset.core.extras import require
 from asset.report.page import html_report
 from asset.report.tables import write_csv
 from asset.results import Result

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from asset import plot
-from asset.io.extras import require
+from asset.core.extras import require
 from asset.report.wording import methods, setting_text, time_text
 from asset.results import Result
 from asset.results.display import as_html, brief, counted, format_times

@@ -8,11 +8,11 @@ import quantities as pq
 
 from asset.backends.choice import check_backend
 from asset.core.checks import whole_number
+from asset.core.ids import plain_ids
 from asset.core.memory import require_memory
 from asset.core.settings import DEFAULT_MIN_P_VALUE
 from asset.spikes import rates
 from asset.spikes.pair import BinnedPair
-from asset.spikes.recording import plain_ids
 from asset.spikes.surrogates import Surrogates
 from asset.spikes.units import duration, per_second
 from asset.spikes.windows import Window
@@ -42,7 +42,8 @@ class ASSET:
         The width of a bin. Spikes past the last whole bin are left out, with a warning.
     t_start_i, t_start_j, t_stop_i, t_stop_j : Quantity, optional
         The window of each axis. By default, that of its trains; see :class:`asset.Recording`
-        for arrays that state none. Two windows of one recording must be identical or disjoint.
+        for arrays that state none, where a start other than 0 comes with a warning. Two windows
+        of one recording must be identical or disjoint.
     bin_tolerance : float, 'default' or None
         A spike this fraction of a bin or less before an edge lies on it. ``'default'`` is 1e-8;
         None forgives only the rounding of the times' own float type.
@@ -129,8 +130,8 @@ class ASSET:
             one value or one for each bin. One signal may hold a channel for each neuron. In a
             symmetric analysis, rates supplied for one axis serve both.
         kernel_width : Quantity
-            ``'estimate'`` averages the bins whose centres lie within half of this, which must
-            be at least one bin.
+            ``'estimate'`` averages the bins whose centres lie within half of this either way. It
+            must be at least twice ``bin_size``.
         """
         pair = self._pair
         imat = self._counts(imat)

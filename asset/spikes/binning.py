@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from asset.core.raster import Raster
+from asset.spikes import doubts
 from asset.spikes.sources import read_spike_sets
 from asset.spikes.trains import SpikeSet, read_intervals
 from asset.spikes.units import duration, optional_seconds, rounding, same_time
@@ -15,9 +16,9 @@ from asset.spikes.windows import (
     DEFAULT_TOLERANCE,
     Window,
     check_bin_count,
+    first_edge,
     refuse_partial_overlap,
     trial_windows,
-    warn_of_lost_spikes,
     whole_window,
 )
 
@@ -64,8 +65,10 @@ def rasterize(windows: list[Window], bin_size: float) -> Raster:
     """The windows end to end."""
     edges = np.cumsum([0] + [window.n_bins for window in windows])
     check_bin_count(edges[-1], bin_size)
-    if edges[-1] == 0:
-        longest = max(window.stop - window.start for window in windows)
+    longest = max(window.extent for window in windows)
+    if longest == 0 and not any(len(window.neurons) for window in windows):
+        raise ValueError(f"there is no spike from {windows[0].start:.12g} s on, and no t_stop")
+    if edges[-1] == 0 or longest < bin_size * (1 - DEFAULT_TOLERANCE) - rounding(windows[0].stop):
         raise ValueError(f"bin_size ({bin_size:g} s) is longer than the data ({longest:g} s)")
     if len(windows) == 1:
         neurons, bins = windows[0].neurons, windows[0].positions.astype(np.int64)
@@ -87,12 +90,25 @@ def _windows(
         offsets, [-np.inf if start is None else start, np.inf if stop is None else stop]
     )
     intervals = np.clip(limits, spikes.intervals[:, :1], spikes.intervals[:, 1:])
+    ends = spikes.intervals[:, 1]
+    is_open = spikes.open_ended & (limits[:, 0] <= ends) & (limits[:, 1] > ends)
     return [
         replace(window, start=window.start - offset, stop=window.stop - offset)
         for window, offset in zip(
-            trial_windows(spikes, intervals, bin_size), offsets.tolist(), strict=True
+            trial_windows(spikes, intervals, is_open, bin_size), offsets.tolist(), strict=True
         )
     ]
+
+
+def _started(trials: list[SpikeSet], bin_size: float) -> list[SpikeSet]:
+    """Trials that state no start, yet follow one another on one clock, do not reach back to 0."""
+    if any(one.starts or one.intervals is not None or not len(one.times) for one in trials):
+        return trials
+    firsts = [first_edge(one.times.min(), bin_size) for one in trials[1:]]
+    if any(one.times.max() >= first for one, first in zip(trials, firsts, strict=False)):
+        return trials
+    later = zip(trials[1:], firsts, strict=True)
+    return [trials[0], *(replace(one, starts=(first, first)) for one, first in later)]
 
 
 def bin_spikes(
@@ -112,8 +128,9 @@ def bin_spikes(
     if trials is not None:
         if len(sets) > 1:
             raise ValueError(f"trials= cuts one recording, but these spikes are {len(sets)} trials")
-        sets = [replace(sets[0], intervals=read_intervals(trials), offsets=None)]
+        sets = [replace(sets[0], intervals=read_intervals(trials), offsets=None, open_ended=False)]
     has_trials |= sets[0].intervals is not None
+    sets = _started(sets, width) if start is None else sets
     windows = [window for one in sets for window in _windows(one, width, start, stop)]
     if len(sets) > 1 and all(one.offsets is None for one in sets):
         refuse_partial_overlap(windows)
@@ -122,6 +139,10 @@ def bin_spikes(
         for first, second in itertools.pairwise(windows)
     )
     raster = rasterize(windows, width)
-    warn_of_lost_spikes(windows)
+    doubts.warn_of_binning(windows, width)
+    if len(sets) == 1:
+        doubts.warn_of_windows_beside_spikes(sets[0], windows)
+    else:
+        doubts.warn_of_copies(sets)
     starts = np.array([window.start for window in windows])
     return BinnedSpikes(raster, sets[0].ids, width, starts, has_trials, shared_clock)

@@ -1,6 +1,5 @@
 """The default bin size, which follows the frames where spikes come from imaging."""
 
-import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,6 +7,7 @@ import numpy as np
 import quantities as pq
 
 from asset.spikes.binning import BinnedSpikes, bin_spikes
+from asset.spikes.doubts import warn
 from asset.spikes.sources import read_spike_sets
 
 DEFAULT_BIN_SIZE = 0.005
@@ -46,9 +46,8 @@ def bin_by_default(spikes: Any, **window: Any) -> BinnedSpikes:
     step, is_exact = frames
     if is_exact:
         return bin_spikes(spikes, step * pq.s, **window)
-    warnings.warn(
+    warn(
         f"the spikes come in frames about {1000 * step:.4g} ms apart, so most bins of "
-        f"{1000 * DEFAULT_BIN_SIZE:g} ms are empty: set bin_size to the time between frames",
-        stacklevel=3,
+        f"{1000 * DEFAULT_BIN_SIZE:g} ms are empty: set bin_size to the time between frames"
     )
     return binned

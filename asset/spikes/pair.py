@@ -1,7 +1,6 @@
 """The two binned time axes of a stepwise analysis."""
 
 import numbers
-import warnings
 from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any, Self
@@ -10,16 +9,15 @@ import numpy as np
 
 from asset.core.raster import Raster
 from asset.spikes.binning import rasterize
+from asset.spikes.doubts import warn, warn_of_binning
 from asset.spikes.sources import align, read_spike_sets
 from asset.spikes.trains import SpikeSet, shared_spikes
 from asset.spikes.units import duration, optional_seconds
 from asset.spikes.windows import (
     DEFAULT_TOLERANCE,
     Window,
-    callers_level,
     refuse_partial_overlap,
     same_window,
-    warn_of_lost_spikes,
     whole_window,
 )
 
@@ -50,6 +48,18 @@ def _time_between_trials(window: Window) -> float:
         return 0.0
     in_trials = np.diff(np.clip(window.source.intervals, window.start, window.stop)).sum()
     return window.stop - window.start - float(in_trials)
+
+
+def _warn_of_shifted_bins(windows: list[Window], given_starts: list[Any]) -> None:
+    """The steps return bin numbers alone, which a user would otherwise count from time 0."""
+    for window, given in zip(windows, given_starts, strict=False):
+        if given is None and window.source.starts is None and window.start != 0:
+            warn(
+                f"the spikes state no start, so bin 0 is that of the first spike, at "
+                f"{window.start:.12g} s. x_edges and y_edges hold the bins' times; t_start_i and "
+                "t_start_j set the start"
+            )
+            return
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,12 +101,12 @@ class BinnedPair:
         ):
             windows.pop()
         rasters = [rasterize([window], width) for window in windows]
-        warn_of_lost_spikes(windows)
+        warn_of_binning(windows, width)
+        _warn_of_shifted_bins(windows, [bounds_i[0], bounds_j[0]])
         if (gaps := sum(map(_time_between_trials, windows))) > width:
-            warnings.warn(
+            warn(
                 f"{gaps:g} s of the window lie outside the recording's trials. ASSET analyses "
-                "them like any other time; asset.detect leaves them out",
-                stacklevel=callers_level(),
+                "them like any other time; asset.detect leaves them out"
             )
         return cls(windows[0], windows[-1], rasters[0], rasters[-1], width)
 

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 import quantities as pq
 
+from asset.core.ids import plain_ids
 from asset.spikes import trains
 from asset.spikes.units import optional_seconds, per_second, seconds_array
 
@@ -15,9 +16,9 @@ from asset.spikes.units import optional_seconds, per_second, seconds_array
 LATE_START = 1.0
 
 
-def starts_at_zero(first_spike: float) -> bool:
-    """Whether a recording that states no start is taken to begin at 0."""
-    return 0 <= first_spike < LATE_START
+def presumed_start(first_spike: float) -> float:
+    """When a recording that states no start is taken to begin."""
+    return 0.0 if 0 <= first_spike < LATE_START else first_spike
 
 
 class Recording(Mapping[Hashable, pq.Quantity]):
@@ -37,6 +38,9 @@ class Recording(Mapping[Hashable, pq.Quantity]):
     trial_offsets : Quantity of shape (n,), optional
         For trials that were recorded on clocks of their own and laid end to end: what was added
         to the times of each. :func:`asset.detect` reports times on those clocks.
+    open_ended : bool
+        Whether the trials' true ends are unknown, and each stop is only the last spike. Each trial
+        then runs through that spike's bin.
 
     Examples
     --------
@@ -54,6 +58,8 @@ class Recording(Mapping[Hashable, pq.Quantity]):
         t_stop: pq.Quantity | None = None,
         trials: Any = None,
         trial_offsets: pq.Quantity | None = None,
+        *,
+        open_ended: bool = False,
     ) -> None:
         if not isinstance(times_by_id, Mapping):
             raise TypeError(
@@ -64,6 +70,7 @@ class Recording(Mapping[Hashable, pq.Quantity]):
         self._stop: float | None = optional_seconds(t_stop, "t_stop")
         self._trials: np.ndarray | None = None if trials is None else trains.read_intervals(trials)
         self._offsets: np.ndarray | None = None
+        self._open_ended: bool = open_ended
         given = list(times_by_id.values())
         if self._start is None:
             self._start = trains.agreed_bound(trains.stated_bounds(given, "t_start"), "t_start")
@@ -74,6 +81,7 @@ class Recording(Mapping[Hashable, pq.Quantity]):
             self._stop = times_by_id._stop if t_stop is None else self._stop
             if trials is None:
                 self._trials, self._offsets = times_by_id._trials, times_by_id._offsets
+                self._open_ended = times_by_id._open_ended
         if trial_offsets is not None:
             self._offsets = seconds_array(trial_offsets, "trial_offsets")
             if self._trials is None or self._offsets.shape != (len(self._trials),):
@@ -128,8 +136,7 @@ class Recording(Mapping[Hashable, pq.Quantity]):
         """When the recording began."""
         if self._start is not None:
             return self._start * pq.s
-        first = min(self._extremes(0), default=0.0)
-        return (0.0 if starts_at_zero(first) else first) * pq.s
+        return presumed_start(min(self._extremes(0), default=0.0)) * pq.s
 
     @property
     def t_stop(self) -> pq.Quantity:
@@ -160,6 +167,7 @@ class Recording(Mapping[Hashable, pq.Quantity]):
             stops=None if self._stop is None else (self._stop, self._stop),
             intervals=self._trials,
             offsets=self._offsets,
+            open_ended=self._open_ended,
         )
 
     def __getitem__(self, key: Hashable) -> pq.Quantity:
@@ -179,7 +187,15 @@ class Recording(Mapping[Hashable, pq.Quantity]):
         mine, theirs = self._spike_set(), other._spike_set()
         return all(
             np.array_equal(getattr(mine, field), getattr(theirs, field))
-            for field in ("neurons", "times", "starts", "stops", "intervals", "offsets")
+            for field in (
+                "neurons",
+                "times",
+                "starts",
+                "stops",
+                "intervals",
+                "offsets",
+                "open_ended",
+            )
         )
 
     def __repr__(self) -> str:
@@ -187,13 +203,12 @@ class Recording(Mapping[Hashable, pq.Quantity]):
         in_trials = "" if self._trials is None else f", {len(self._trials):,} trials"
         return (
             f"<Recording: {len(self):,} units, {n_spikes:,} spikes, "
-            f"{self.t_start.item():g} s to {self.t_stop.item():g} s{in_trials}>"
+            f"{_brief(self.t_start)} to {_brief(self.t_stop)}{in_trials}>"
         )
 
 
-def plain_ids(ids: Iterable[Any]) -> list[Hashable]:
-    """The ids, with NumPy scalars as the Python values they equal."""
-    return [key.item() if isinstance(key, np.generic) else key for key in ids]
+def _brief(time: pq.Quantity) -> str:
+    return f"{round(time.item(), 3):.13g} s"
 
 
 def _sorted_copy(key: Hashable, train: Any) -> pq.Quantity:

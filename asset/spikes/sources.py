@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import quantities as pq
 
-from asset.spikes.recording import Recording, plain_ids
-from asset.spikes.trains import SpikeSet, from_flat, from_trains, read_intervals
+from asset.core.ids import plain_ids
+from asset.spikes.recording import Recording
+from asset.spikes.trains import SpikeSet, flattened, from_flat, from_trains, read_intervals
 
 # Of a Neo Segment, a Neo SpikeTrainList and a SpikeInterface sorting.
 _TRIAL_ATTRIBUTES = ("spiketrains", "from_spike_time_array", "unit_ids")
@@ -50,7 +51,7 @@ def _is_flat_pair(spikes: Any) -> bool:
 def _is_trial(item: Any) -> bool:
     """Whether an item of a list holds trains, as opposed to being one."""
     if isinstance(item, np.ndarray):
-        return item.ndim > 1 or item.dtype == object
+        return item.dtype == object or (item.ndim > 1 and flattened(item).ndim > 1)
     if isinstance(item, list | tuple):
         return any(np.iterable(part) for part in item)
     return isinstance(item, Mapping) or any(hasattr(item, name) for name in _TRIAL_ATTRIBUTES)
@@ -66,7 +67,11 @@ def read_spike_sets(spikes: Any) -> tuple[list[SpikeSet], bool]:
     if isinstance(spikes, Mapping):
         if hasattr(spikes, "time_support"):
             return [_from_group(spikes)], False
+        if any(map(_is_trial, spikes.values())):
+            raise TypeError("a mapping must lead from ids to trains: give trials as a list")
         return [from_trains(list(spikes.values()), plain_ids(spikes))], False
+    if hasattr(spikes, "get_trials_as_block"):  # Elephant's Trials
+        spikes = spikes.get_trials_as_block()
     if hasattr(spikes, "segments"):  # a Neo Block
         segments = list(spikes.segments)
         return read_spike_sets(segments[0] if len(segments) == 1 else segments)

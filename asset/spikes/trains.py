@@ -1,12 +1,14 @@
 """The spikes of one clock as flat arrays in seconds."""
 
-from collections.abc import Hashable, Sequence
+import math
+from collections.abc import Hashable, Sequence, Sized
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import quantities as pq
 
+from asset.core.ids import plain_ids, sorted_ids
 from asset.spikes.units import (
     distinct_seconds,
     is_narrow,
@@ -39,16 +41,23 @@ class SpikeSet:
     intervals: np.ndarray | None = None
     #: What was added to each trial's own clock to lay the trials on this one.
     offsets: np.ndarray | None = None
+    #: Whether each trial's stop is only its last spike.
+    open_ended: bool = False
     #: False where the ids are only positions in a list.
     named: bool = True
 
 
+def flattened(array: np.ndarray) -> np.ndarray:
+    """A single row or column, as MATLAB and Kilosort 1 to 3 write vectors, as a flat array."""
+    return array.ravel() if array.ndim == 2 and min(array.shape) <= 1 else array
+
+
 def check_train(train: Any, name: str) -> tuple[np.ndarray, float]:
     """The magnitudes of a train, not copied, and how many of them make a second."""
-    if not isinstance(train, pq.Quantity) and np.shape(train) == (0,):
+    if not isinstance(train, pq.Quantity) and isinstance(train, Sized) and len(train) == 0:
         return np.empty(0), 1.0
     count = per_second(train, name)
-    values = np.asarray(train)
+    values = flattened(np.asarray(train))
     if values.ndim != 1 or values.dtype.kind not in "fiu":
         raise ValueError(
             f"{name} must be a one-dimensional array of real times, "
@@ -89,10 +98,21 @@ def _flat_seconds(trains: list[tuple[np.ndarray, float]]) -> tuple[np.ndarray, f
     return times, blur
 
 
+def wide_seconds(values: np.ndarray, count: float) -> np.ndarray:
+    """Times as float64 seconds that fall into the same bins as they would in their own type."""
+    times = np.divide(values, count, dtype=np.float64)
+    if is_narrow(values.dtype):
+        rounded = values != np.rint(values)
+        times[rounded] = _widen(values[rounded], count)[0] / count
+    return times
+
+
 def stated_bounds(trains: Sequence[Any], bound: str) -> tuple[float, float] | None:
     """The least and greatest ``t_start`` or ``t_stop`` of those trains that have one."""
     stated = [getattr(train, bound, None) for train in trains]
-    values = distinct_seconds((value for value in stated if value is not None), bound)
+    # Neo's trains need a t_stop, so an infinite one stands for none.
+    known = (value for value in stated if value is not None and not math.isinf(value.item()))
+    values = distinct_seconds(known, bound)
     return (min(values), max(values)) if values else None
 
 
@@ -113,6 +133,7 @@ def from_trains(trains: Sequence[Any], ids: list[Hashable] | None = None) -> Spi
     if len(trains) == 0:
         raise ValueError("there are no spike trains")
     names: list[Hashable] = list(range(len(trains))) if ids is None else ids
+    trains = [train.load() if hasattr(train, "load") else train for train in trains]  # Neo's lazy
     checked = [check_train(train, "each spike train") for train in trains]
     times, blur = _flat_seconds(checked)
     counts = [len(values) for values, _ in checked]
@@ -122,11 +143,26 @@ def from_trains(trains: Sequence[Any], ids: list[Hashable] | None = None) -> Spi
     return SpikeSet(names, neurons, times, blur, starts, stops, named=ids is not None)
 
 
+def _id_array(ids: Any) -> np.ndarray:
+    """NumPy would turn a list's numbers into text where it also holds text, and split tuples."""
+    if isinstance(ids, list | tuple) and any(
+        issubclass(kind, str | bytes | tuple) for kind in set(map(type, ids))
+    ):
+        return np.fromiter(ids, object, len(ids))
+    return flattened(np.asarray(ids))
+
+
 def index_ids(ids: Any, n_spikes: int) -> tuple[list[Any], np.ndarray]:
     """The distinct ids in ascending order, and each spike's index among them."""
-    labels = np.asarray(ids)
+    labels = _id_array(ids)
     if labels.shape != (n_spikes,):
         raise ValueError(f"there are {n_spikes} spike times, but the ids have shape {labels.shape}")
+    if labels.dtype == object:
+        names = plain_ids(set(labels))
+        if any(name is None or (name == name) is not True for name in names):  # NaN, pandas' NA
+            raise ValueError("some ids are missing: None or NaN")
+        places = {name: place for place, name in enumerate(sorted_ids(names))}
+        return list(places), np.fromiter(map(places.__getitem__, labels), np.int32, n_spikes)
     if labels.dtype.kind == "f":
         if not np.isfinite(labels).all():
             raise ValueError("some ids are NaN or infinite")

@@ -1,16 +1,12 @@
 """Which stretch of a clock is analysed, and where in it each spike falls."""
 
-import inspect
 import itertools
 import math
-import os
-import warnings
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
-from asset.spikes.recording import starts_at_zero
+from asset.spikes.recording import presumed_start
 from asset.spikes.trains import SpikeSet, agreed_bound, shared_spikes
 from asset.spikes.units import rounding, same_time
 
@@ -33,6 +29,8 @@ class Window:
     positions: np.ndarray
     #: Spikes that belong to the trial but to none of its whole bins.
     n_lost: int
+    #: How long the data are: an end that nothing states is not rounded out to a whole bin.
+    extent: float
 
 
 def check_bin_count(n_bins: float, bin_size: float) -> None:
@@ -68,23 +66,10 @@ def _place(
     return positions, (stop - start) / bin_size + nudge
 
 
-def _bounds(
-    spikes: SpikeSet, bin_size: float, start: float | None, stop: float | None, tolerance: float
-) -> tuple[float, float]:
-    """The window asked for, else the one the trains state, else one around all the spikes."""
-    start = agreed_bound(spikes.starts, "t_start") if start is None else start
-    stop = agreed_bound(spikes.stops, "t_stop") if stop is None else stop
-    times = spikes.times
-    if start is None:
-        start = float(times.min()) if len(times) else 0.0
-        whole_bins = np.floor(_place(times[:0], 0.0, start, bin_size, DEFAULT_TOLERANCE)[1])
-        start = 0.0 if starts_at_zero(start) else float(whole_bins * bin_size)
-    if stop is None:
-        last = float(times.max(initial=start))
-        # Rounding at the stop, a bin further on, may nudge the last spike a little more.
-        whole_bins = np.floor(_place(times[:0], start, last + bin_size, bin_size, tolerance)[1])
-        stop = start + float(whole_bins * bin_size)
-    return start, stop
+def first_edge(time: float, bin_size: float) -> float:
+    """The start of the bin that holds ``time``, on a grid through 0."""
+    whole_bins = np.floor(_place(np.empty(0), 0.0, time, bin_size, DEFAULT_TOLERANCE)[1])
+    return float(whole_bins * bin_size)
 
 
 def whole_window(
@@ -94,8 +79,20 @@ def whole_window(
     t_stop: float | None = None,
     tolerance: float = DEFAULT_TOLERANCE,
 ) -> Window:
-    """The spikes as one trial. Those that ``t_start`` or ``t_stop`` cut off are not lost."""
-    start, stop = _bounds(spikes, bin_size, t_start, t_stop, tolerance)
+    """The spikes as one trial. Those that ``t_start`` or ``t_stop`` cut off are not lost.
+
+    The window is the one asked for, else the one the trains state, else one around the spikes.
+    """
+    start = first = agreed_bound(spikes.starts, "t_start") if t_start is None else t_start
+    stop = last = agreed_bound(spikes.stops, "t_stop") if t_stop is None else t_stop
+    if start is None or first is None:
+        first = presumed_start(float(spikes.times.min()) if len(spikes.times) else 0.0)
+        start = first_edge(first, bin_size)
+    if stop is None or last is None:
+        last = float(spikes.times.max(initial=first))
+        # Rounding at the stop, a bin further on, may nudge the last spike a little more.
+        reach = _place(np.empty(0), start, last + bin_size, bin_size, tolerance)[1]
+        stop = start + float(np.floor(reach) * bin_size)
     check_bin_count((stop - start) / bin_size, bin_size)
     _check_recorded(spikes, start, stop)
     positions, end = _place(spikes.times, start, stop, bin_size, tolerance)
@@ -107,7 +104,7 @@ def whole_window(
             late &= positions < (stop - start) / bin_size
         n_lost = int(np.count_nonzero(late) + (np.count_nonzero(early) if t_start is None else 0))
         positions, neurons = positions[inside], neurons[inside]
-    return Window(spikes, start, stop, n_bins, neurons, positions, n_lost)
+    return Window(spikes, start, stop, n_bins, neurons, positions, n_lost, last - first)
 
 
 def _disjoint_order(intervals: np.ndarray, slack: float) -> np.ndarray:
@@ -123,8 +120,13 @@ def _disjoint_order(intervals: np.ndarray, slack: float) -> np.ndarray:
     return order
 
 
-def trial_windows(spikes: SpikeSet, intervals: np.ndarray, bin_size: float) -> list[Window]:
-    """The spikes cut into disjoint trials, each binned as it would be alone."""
+def trial_windows(
+    spikes: SpikeSet, intervals: np.ndarray, is_open: np.ndarray, bin_size: float
+) -> list[Window]:
+    """The spikes cut into disjoint trials, each binned as it would be alone.
+
+    A trial that ``is_open`` runs through the bin of its last spike.
+    """
     filled = intervals[intervals[:, 1] > intervals[:, 0]]
     if len(filled) == 0:
         raise ValueError("every trial is empty, or lies outside t_start and t_stop")
@@ -137,11 +139,17 @@ def trial_windows(spikes: SpikeSet, intervals: np.ndarray, bin_size: float) -> l
     grouped = np.argsort(slots.astype(np.min_scalar_type(len(order))), kind="stable")
     ends = np.cumsum(np.bincount(slots, minlength=len(order) + 1))
     windows = []
-    for (start, stop), slot in zip(intervals.tolist(), np.argsort(order), strict=True):
+    for number, slot in enumerate(np.argsort(order)):
+        start, stop = intervals[number].tolist()
         chosen = grouped[ends[slot] : ends[slot + 1]]
-        trial = SpikeSet(spikes.ids, spikes.neurons[chosen], spikes.times[chosen].clip(start))
-        if same_time(start, stop):
-            windows.append(Window(trial, start, stop, 0, trial.neurons[:0], trial.times[:0], 0))
+        if is_open[number]:
+            chosen = chosen[spikes.times[chosen] <= stop + nudge]
+        times = spikes.times[chosen].clip(start)
+        trial = SpikeSet(spikes.ids, spikes.neurons[chosen], times, spikes.blur)
+        if is_open[number]:
+            windows.append(whole_window(trial, bin_size, start))
+        elif same_time(start, stop):
+            windows.append(Window(trial, start, stop, 0, trial.neurons[:0], trial.times[:0], 0, 0))
         else:
             windows.append(whole_window(trial, bin_size, start, stop))
     return windows
@@ -164,22 +172,3 @@ def refuse_partial_overlap(windows: list[Window]) -> None:
                 f"{second.stop:g} s overlap and hold the same spikes there, which would seem to "
                 "repeat: windows of one recording must be identical or disjoint"
             )
-
-
-def warn_of_lost_spikes(windows: list[Window]) -> None:
-    """One warning for all the spikes that fall into no whole bin."""
-    n_lost = sum(window.n_lost for window in windows)
-    if n_lost:
-        spikes = "1 spike lies" if n_lost == 1 else f"{n_lost} spikes lie"
-        warnings.warn(
-            f"{spikes} past the last whole bin, or before the first, and will be left out",
-            stacklevel=callers_level(),
-        )
-
-
-def callers_level() -> int:
-    """The ``stacklevel`` at which our caller's warning points to the user's own line."""
-    package, frame, level = str(Path(__file__).parents[1]), inspect.currentframe(), 0
-    while frame is not None and frame.f_code.co_filename.startswith(package + os.sep):
-        frame, level = frame.f_back, level + 1
-    return level

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from asset.core.ids import sorted_ids
 from asset.core.jit import jit
 from asset.core.raster import Raster
 from asset.stats.pixels import positive_pixels
@@ -199,11 +200,7 @@ def get_neurons_in_sse(sse: Links) -> list[Any]:
 
     Ids that cannot be compared with each other are ordered by type, then as text.
     """
-    neurons: set[Any] = set().union(*sse.values())
-    try:
-        return sorted(neurons)
-    except TypeError:
-        return sorted(neurons, key=lambda neuron: (type(neuron).__name__, str(neuron)))
+    return sorted_ids(set().union(*sse.values()))
 
 
 def get_sse_start_and_end_time_bins(sse: Links) -> tuple[list[int], list[int]]:

@@ -8,9 +8,10 @@ import quantities as pq
 from hypothesis import given
 from hypothesis import strategies as st
 
-from asset import Recording
+from asset import ASSET, Recording
 from asset.spikes.binning import bin_spikes
 from asset.spikes.rates import half_width
+from tests.peers import import_without_mpi
 
 neo = pytest.importorskip("neo")
 
@@ -89,6 +90,57 @@ def test_flat_ids_are_kept(ids):
     assert occupied(binned) == {(key, t) for t, key in enumerate(ids)}
 
 
+@pytest.mark.parametrize("ids", [[1, "1", 1], [(2, 1), (1, 2), (2, 1)], np.array([7, "a", 7], "O")])
+def test_flat_ids_of_mixed_kinds_stay_apart(ids):
+    binned = bin_spikes(([1, 6, 11] * MS, ids), 5 * MS)
+    assert occupied(binned) == {(key, t) for t, key in enumerate(ids)}
+
+
+@pytest.mark.parametrize("shape", [(-1, 1), (1, -1)])
+def test_matlabs_rows_and_columns_are_vectors(shape):
+    times = np.reshape([1, 11], shape) * MS
+    binned = bin_spikes([times, np.zeros((0, 0)) * MS, times + 5 * MS], 5 * MS)
+    assert occupied(binned) == {(0, 0), (0, 2), (2, 1), (2, 3)} and not binned.has_trials
+    assert occupied(bin_spikes((times, np.reshape([8, 9], shape)), 5 * MS)) == {(8, 0), (9, 2)}
+
+
+def test_neo_trains_that_are_lazy_or_have_no_end():
+    lazy, loaded = (neo.io.ExampleIO("a.fake").read_segment(lazy=lazy) for lazy in (True, False))
+    assert occupied(bin_spikes(lazy, 5 * MS)) == occupied(bin_spikes(loaded, 5 * MS)) != set()
+    assert bin_spikes([train([1, 11], stop=np.inf)], 5 * MS).raster.n_bins == 3
+
+
+def test_elephants_trials():
+    trials = import_without_mpi("elephant.trials").TrialsFromLists([[train([1])], [train([6])]])
+    assert occupied(bin_spikes(trials, 5 * MS)) == {(0, 0), (0, 5)}
+
+
+@pytest.mark.parametrize(
+    ("spikes", "options", "doubt"),
+    [
+        ([pq.Quantity(np.float32([1e5, 1e5 + 1]), "s")], {}, "resolves only 0.0078 s"),
+        ([[1, 9] * MS], {"trials": [[0, 0.01], [1, 2]] * pq.s}, "outside 1 of the 2 trials"),
+        ([[1, 9] * MS], {"t_start": 1 * pq.s, "t_stop": 2 * pq.s}, "outside the window"),
+        ([[np.arange(10) * k * MS] for k in (1, 2, 1)], {}, "trials 0 and 2 hold the same"),
+    ],
+)
+def test_doubtful_input_gets_one_warning(spikes, options, doubt):
+    with pytest.warns(UserWarning, match=doubt) as caught:
+        bin_spikes(spikes, 5 * MS, **options)
+    assert [one.filename for one in caught] == [__file__]
+
+
+def test_the_steps_warn_where_bin_0_is_not_time_0():
+    spikes = [[1.503, 1.6] * pq.s]
+    with pytest.warns(UserWarning, match="bin 0 is that of the first spike, at 1.5 s"):
+        analysis = ASSET(spikes, bin_size=5 * MS)
+    assert analysis.x_edges[0].item() == pytest.approx(1500)
+    assert bin_spikes(spikes, 5 * MS).trial_starts[0] == pytest.approx(1.5)
+    with warnings.catch_warnings(action="error"):
+        ASSET(spikes, bin_size=5 * MS, t_start_i=1 * pq.s, t_start_j=1 * pq.s)
+        ASSET([[0.5, 1.6] * pq.s], bin_size=5 * MS)
+
+
 def test_spikeinterface_sortings():
     core = pytest.importorskip("spikeinterface.core")
     frames = {"a": np.array([30, 450]), "b": np.array([149, 150])}
@@ -154,6 +206,12 @@ def test_plain_trials_that_follow_one_another_hold_no_unrecorded_time():
     assert binned.raster.trial_edges.tolist() == [0, 10, 20, 30, 40] and binned.shared_clock
 
 
+def test_plain_trials_within_the_first_second_do_not_reach_back_to_0():
+    binned = bin_spikes([[[start + 1, start + 99] * MS] for start in (0, 300, 600)], 10 * MS)
+    assert binned.raster.trial_edges.tolist() == [0, 10, 20, 30] and binned.shared_clock
+    np.testing.assert_allclose(binned.trial_starts, [0, 0.3, 0.6])
+
+
 def test_named_neurons_may_be_missing_from_a_trial():
     binned = bin_spikes([{"a": [1] * MS}, {"b": [1] * MS, "a": [6] * MS}], 5 * MS)
     assert occupied(binned) == {("a", 0), ("b", 1), ("a", 2)}
@@ -209,6 +267,13 @@ def test_trials_laid_end_to_end_return_to_their_own_clocks():
         (([1] * MS, [np.nan]), {}, ValueError, "ids are NaN"),
         ([[1e9] * pq.s, [0] * pq.s], {}, ValueError, "above the limit"),
         ([train([1], stop=2)], {}, ValueError, "longer than the data"),
+        ([[1, 4] * MS], {}, ValueError, r"longer than the data \(0.004 s"),
+        ([[-1, 1] * MS], {}, ValueError, r"longer than the data \(0.002 s"),
+        ([[] * MS], {}, ValueError, "no spike from 0 s on"),
+        ([[1, 9] * MS], {"t_start": 1 * pq.s}, ValueError, "no spike from 1 s on"),
+        (([1, 9] * MS, ["a", None]), {}, ValueError, "ids are missing"),
+        (([1, 9] * MS, ["a", np.nan]), {}, ValueError, "ids are missing"),
+        ({"left": [[1, 9] * MS, [2] * MS]}, {}, TypeError, "trials as a list"),
         ([train([1]), train([1], stop=30)], {}, ValueError, "differ in t_stop"),
         ([train([1])], {"t_stop": 1 * pq.s}, ValueError, "silence"),
         ([train([1])], {"t_start": 30 * MS}, ValueError, "must come after"),

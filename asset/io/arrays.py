@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from asset.io.clock import Clock
-from asset.io.columns import is_id, is_time, unit_in
+from asset.io.columns import ROW_FOR_EACH_SPIKE, find, is_id, is_time, is_unit, unit_in
 from asset.io.contents import Contents
-from asset.io.errors import ReadError, reading_as
+from asset.io.errors import ReadError, listing, reading_as
 from asset.io.options import Options
 from asset.io.table import ArrayTable, contents_of, from_trains
 
@@ -55,21 +55,42 @@ def _is_cell_of_trains(array: np.ndarray) -> bool:
     )
 
 
+def _stated(name: str) -> Clock:
+    return Clock(unit_in(name) if is_time(name) else None)
+
+
+def _from_cells(
+    cells: np.ndarray, name: str, beside: Mapping[str, np.ndarray], options: Options
+) -> Contents:
+    """A train in each cell. A vector beside them may hold their ids."""
+    beside = {key: vector for key, vector in beside.items() if len(vector) == cells.size}
+    ids: list[Any] = list(range(1, cells.size + 1))
+    chosen = options.columns.id_columns() or [key for key in beside if is_unit(key)]
+    chosen = chosen or [key for key in beside if key.lower() in ("id", "ids")]
+    if len(chosen) > 1:
+        raise ReadError(f"the ids could be in any of {listing(chosen)}: choose with id_column=")
+    if chosen:
+        table = ArrayTable(list(beside.values()), list(beside))
+        labels = table.labels(find(table.names, chosen[0], "id_column"))
+        if len(labels.names) == cells.size:
+            ids = [labels.names[code] for code in labels.codes]
+        elif options.columns.id_column is not None:
+            raise ReadError(f"id_column={chosen[0]!r} does not tell its trains apart")
+    trains = {unit: train.ravel() for unit, train in zip(ids, cells.flat, strict=True)}
+    return from_trains(trains, options.clock, _stated(name))
+
+
 def _from_array(array: np.ndarray, name: str, options: Options) -> Contents:
-    stated = Clock(unit_in(name) if is_time(name) else None)
-    if _is_cell_of_trains(array):
-        trains = {number: train.ravel() for number, train in enumerate(array.flat, 1)}
-        return from_trains(trains, options.clock, stated)
     if not _is_table(array):
         raise ReadError(
             f"it holds an array of shape {array.shape} and type {array.dtype}, not a table with "
-            "the id and the time of each spike"
+            f"the id and the time of each spike. {ROW_FOR_EACH_SPIKE}"
         )
     if array.dtype.names:
         table = ArrayTable([array[field] for field in array.dtype.names], array.dtype.names)
     else:
         table = ArrayTable(list(array.T if array.shape[0] >= array.shape[1] else array))
-    table.stated = stated
+    table.stated = _stated(name)
     return contents_of(table, options)
 
 
@@ -81,6 +102,8 @@ def from_variables(variables: Mapping[str, np.ndarray], options: Options) -> Con
     vectors: dict[str, dict[str, np.ndarray]] = {}
     for path, array in variables.items():
         parent, _, name = path.rpartition(".")
+        if _is_cell_of_trains(array) and not is_time(name) and {c.size for c in array.flat} == {1}:
+            array = np.array([cell.item() for cell in array.flat])  # a field of a struct array
         if _is_table(array) or _is_cell_of_trains(array):
             found[path] = array
         elif _is_vector(array) and array.size > 1:
@@ -104,7 +127,10 @@ def from_variables(variables: Mapping[str, np.ndarray], options: Options) -> Con
     path = options.pick(list(found), "table")
     if path in named:
         return contents_of(found[path], options)
-    return _from_array(found[path], path.rpartition(".")[2], options)
+    parent, _, name = path.rpartition(".")
+    if _is_cell_of_trains(found[path]):
+        return _from_cells(found[path], name, vectors.get(parent, {}), options)
+    return _from_array(found[path], name, options)
 
 
 def read(path: Path, options: Options) -> Contents:

@@ -10,6 +10,7 @@ import numpy as np
 import quantities as pq
 
 from asset.io.errors import ReadError
+from asset.spikes.trains import wide_seconds
 
 SAMPLES = "samples"
 _SPELLINGS = {
@@ -110,9 +111,7 @@ class Clock:
                     "its times are not whole numbers of samples: give time_unit= "
                     "(samples, if they do count samples)"
                 )
-        if ticks == 1 and values.dtype.kind == "f":
-            return values
-        return np.divide(values, ticks, dtype=np.float64)
+        return values if ticks == 1 and values.dtype.kind == "f" else wide_seconds(values, ticks)
 
 
 #: What most formats state.

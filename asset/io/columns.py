@@ -11,6 +11,9 @@ from asset.io.errors import ReadError, listing
 
 #: A column's name, or its number counted from 0.
 Column = str | int
+ROW_FOR_EACH_SPIKE = (
+    "A table with a column or a row for each unit must first be saved with a row for each spike"
+)
 
 _TIME_WORDS = {"t", "ts", "time", "times", "timestamp", "timestamps", "stamp", "spiketime"}
 _TIME_WORDS |= {"spiketimes", "zeit", "temps", "tiempo", "tempo"}
@@ -30,7 +33,9 @@ _UNIT_WORDS = {
     "roi",
 }
 _CHANNEL_WORDS = {"channel", "chan", "ch", "electrode", "tetrode", "shank", "probe"}
-_TRIAL_WORDS = {"trial", "sweep", "repetition"}
+_TRIAL_WORDS = {"trial", "sweep", "repetition", "segment"}
+_SESSION_WORDS = {"session", "block", "run", "recording", "file", "day", "condition", "stimulus"}
+_SESSION_WORDS |= {"animal", "subject"}
 _BARE_IDS = {"id", "ids", "i", "name", "label"}
 
 
@@ -41,6 +46,8 @@ def words(name: str) -> list[str]:
 
 def unit_in(name: str) -> str | None:
     """The unit of time that a column's name states."""
+    if re.search(r"[(\[]\W*\d", name):  # "time (0.1 ms)" counts ticks, not milliseconds
+        return None
     units = {UNIT_NAMES[word] for word in words(name) if word in UNIT_NAMES}
     return units.pop() if len(units) == 1 else None
 
@@ -62,6 +69,16 @@ def _names_one_of(name: str, kinds: set[str]) -> bool:
 def is_id(name: str) -> bool:
     """Whether a column of this name could hold the units' ids."""
     return name.strip().lower() in _BARE_IDS or _names_one_of(name, _UNIT_WORDS | _CHANNEL_WORDS)
+
+
+def is_unit(name: str) -> bool:
+    """Whether a column of this name can hold nothing but the units' ids."""
+    return _names_one_of(name, _UNIT_WORDS)
+
+
+def is_session(name: str) -> bool:
+    """Whether a column of this name could tell apart spikes that lie on different clocks."""
+    return _names_one_of(name, _SESSION_WORDS)
 
 
 def find(names: Sequence[str], column: Column, option: str) -> int:
@@ -123,7 +140,7 @@ class ColumnChoice:
         free = [place for place in free if place != time]
         channels: list[int] = []
         if not ids:
-            units = [p for p in free if _names_one_of(names[p], _UNIT_WORDS)]
+            units = [p for p in free if is_unit(names[p])]
             channels = [p for p in free if _names_one_of(names[p], _CHANNEL_WORDS)]
             bare = [p for p in free if is_id(names[p]) and p not in channels]
             found = _only(units or bare or channels, names, "ids", "id_column")
@@ -169,12 +186,8 @@ def _only(places: list[int], names: Sequence[str], what: str, option: str) -> in
 def _undecided(names: Sequence[str]) -> str:
     if len(names) < 2:
         return "it needs two columns, one of ids and one of times, with a row for each spike"
-    if any(names):
-        return (
-            f"cannot tell which of {listing(names)} hold the id and the time of each spike: "
-            "give id_column= and time_column="
-        )
+    which = listing(names) if any(names) else f"its {len(names)} unnamed columns"
     return (
-        f"cannot tell which of its {len(names)} unnamed columns hold the id and the time of each "
-        "spike: give id_column= and time_column=, counted from 0"
+        f"cannot tell which of {which} hold the id and the time of each spike: give id_column= and "
+        f"time_column={'' if any(names) else ', counted from 0'}. {ROW_FOR_EACH_SPIKE}"
     )

@@ -16,3 +16,4 @@ class Contents:
     t_stop: pq.Quantity | None = None
     trials: pq.Quantity | None = None
     trial_offsets: pq.Quantity | None = None
+    open_ended: bool = False

@@ -24,7 +24,7 @@ def reading_as(kind: str) -> Iterator[None]:
     """Around another library's parser, which may raise anything for a damaged file."""
     try:
         yield
-    except (ReadError, ImportError, MemoryError, PermissionError, FileNotFoundError):
+    except (ReadError, ImportError, MemoryError, PermissionError):
         raise
     except Exception as error:
         cause = one_line(error)[:200]

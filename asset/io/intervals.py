@@ -38,6 +38,12 @@ def clip(trials: np.ndarray, allowed: np.ndarray) -> np.ndarray:
     return np.column_stack([starts, stops])[stops > starts]
 
 
+def any_overlap(intervals: np.ndarray) -> bool:
+    """Whether any two share more than an end."""
+    starts, stops = intervals[np.argsort(intervals[:, 0])].T
+    return bool((starts[1:] < stops[:-1]).any())
+
+
 def end_to_end(windows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Put trials with clocks of their own on one: their intervals, and what was added to each.
 

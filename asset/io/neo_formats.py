@@ -18,9 +18,10 @@ from asset.core.extras import require
 from asset.io.clock import SAMPLES, Clock
 from asset.io.contents import Contents
 from asset.io.errors import ReadError, listing, reading_as
-from asset.io.intervals import end_to_end
+from asset.io.intervals import any_overlap, end_to_end
 from asset.io.options import Options
-from asset.spikes.units import per_second, seconds
+from asset.spikes.trains import check_train, wide_seconds
+from asset.spikes.units import seconds
 
 _REFUSED = {
     "PickleIO": "a pickle can run code, so it is not read: write it as NIX with neo.io.NixIO",
@@ -115,9 +116,8 @@ def _ids(segments: list[list[Any]], column: Any) -> list[list[Any]]:
     return [list(range(len(trains))) for trains in segments]
 
 
-def _seconds(time: pq.Quantity) -> np.ndarray:
-    values, count = np.asarray(time), per_second(time, "each spike train")
-    return values if count == 1 else np.divide(values, count, dtype=np.float64)
+def _seconds(train: pq.Quantity) -> np.ndarray:
+    return wide_seconds(*check_train(train, "each spike train"))
 
 
 def _contents(segments: list[list[Any]], options: Options) -> Contents:
@@ -128,13 +128,12 @@ def _contents(segments: list[list[Any]], options: Options) -> Contents:
     ]
     windows = np.array([[each[:, 0].min(), each[:, 1].max()] for each in limits])
     if len(segments) == 1:
-        trains = dict(
-            zip(ids[0], (pq.Quantity(_seconds(train), "s") for train in segments[0]), strict=True)
-        )
+        trains = {
+            unit: _seconds(train) * pq.s for unit, train in zip(ids[0], segments[0], strict=True)
+        }
         return Contents(trains, windows[0, 0] * pq.s, windows[0, 1] * pq.s)
-    ordered = windows[np.argsort(windows[:, 0])]
     offsets = None
-    if (ordered[1:, 0] < ordered[:-1, 1]).any():
+    if any_overlap(windows):
         windows, offsets = end_to_end(windows)
     parts: dict[Any, list[np.ndarray]] = {}
     for number, (row, trains_here) in enumerate(zip(ids, segments, strict=True)):

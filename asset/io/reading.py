@@ -166,7 +166,8 @@ def read_spikes(
         trains = {unit: found.trains[unit] for unit in options.chosen_units(list(found.trains))}
         if not any(map(len, trains.values())):
             raise ReadError("it holds no spikes" + ("" if units is None else " of these units"))
-        return Recording(trains, found.t_start, found.t_stop, found.trials, found.trial_offsets)
+        window = found.t_start, found.t_stop, found.trials, found.trial_offsets
+        return Recording(trains, *window, open_ended=found.open_ended)
 
 
 def read_trials(

@@ -1,7 +1,9 @@
 """From the columns of a table, whatever its format, to trains."""
 
+import functools
 import re
 import unicodedata
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -11,12 +13,13 @@ import numpy as np
 import quantities as pq
 
 from asset.io.clock import Clock
-from asset.io.columns import unit_in
+from asset.io.columns import ROW_FOR_EACH_SPIKE, Roles, is_id, is_session, is_unit, unit_in
 from asset.io.contents import Contents
 from asset.io.errors import ReadError
-from asset.io.intervals import end_to_end
+from asset.io.intervals import any_overlap, end_to_end
 from asset.io.options import Options
 from asset.spikes.recording import Recording
+from asset.spikes.trains import wide_seconds
 
 _NUMBER = re.compile(r"[+-]?\d{1,30}([.,]\d*)?([eE][+-]?\d{1,2})?")
 _SUMMARY = re.compile(r"((grand |sub)?totals?|sum|mean|average|count):?", re.IGNORECASE)
@@ -70,6 +73,10 @@ class Labels:
         pairs, codes = np.unique(self.codes * np.int64(width) + other.codes, return_inverse=True)
         return Labels(codes, [f"{self.names[p // width]}/{other.names[p % width]}" for p in pairs])
 
+    def is_split_by(self, other: "Labels") -> bool:
+        """Whether any of these labels occurs with more than one of the other's."""
+        return len(self.joined(other).names) > len(self.names)
+
 
 class Table(Protocol):
     """Columns with a row for each spike."""
@@ -118,42 +125,73 @@ def seconds_in(table: Table, column: int, clock: Clock) -> np.ndarray:
     return clock.seconds(table.numbers(column), stated)
 
 
+def _ids(table: Table, roles: Roles, is_chosen: bool) -> Labels:
+    """Each row's unit, unless the column plainly holds something else."""
+    ids = functools.reduce(Labels.joined, map(table.labels, roles.ids))
+    name, n_rows = table.names[roles.ids[0]], len(ids.codes)
+    is_guessed = any(table.names) and not is_chosen and not is_id(name)
+    if n_rows >= (2 if is_guessed else 10) and len(ids.names) > 0.9 * n_rows and not is_unit(name):
+        raise ReadError(
+            f"column {repr(name) if name else roles.ids[0]} differs in nearly every row, so it "
+            f"holds no ids of units. {ROW_FOR_EACH_SPIKE}"
+        )
+    for column in roles.channels:
+        if ids.is_split_by(table.labels(column)):
+            raise ReadError(
+                f"the same {name!r} occurs with more than one {table.names[column]!r}: give "
+                f"id_column= as {name!r} if that is one neuron, or as both columns if not"
+            )
+    return ids
+
+
+def _warn_of_merged_sessions(table: Table, roles: Roles, times: np.ndarray, trial: Labels) -> None:
+    """Sessions that each start their clock anew would be laid on top of one another."""
+    for column, name in enumerate(table.names):
+        if not is_session(name) or column in (roles.time, roles.trial, *roles.ids):
+            continue
+        try:
+            session = table.labels(column)
+        except ReadError:  # with gaps, it only annotates some spikes
+            continue
+        if trial.is_split_by(session) and any_overlap(_spans(times, session)):
+            remedy = "give trials= as that column" if roles.trial is None else "number trials apart"
+            warnings.warn(
+                f"Spikes that differ in {name!r} overlap in time and are read as one clock; "
+                f"if each has its own, {remedy}",
+                stacklevel=2,
+            )
+
+
 def contents_of(table: Table, options: Options) -> Contents:
     """Find the table's columns of ids, times and trials, and read them."""
     roles = options.columns.roles(table.names, table.could_be_ids)
     times = seconds_in(table, roles.time, options.clock)
     if not len(times):
         raise ReadError("it holds no spikes")
-    ids = table.labels(roles.ids[0])
-    for column in roles.ids[1:]:
-        ids = ids.joined(table.labels(column))
-    for column in roles.channels:
-        if len(ids.joined(table.labels(column)).names) > len(ids.names):
-            unit, channel = table.names[roles.ids[0]], table.names[column]
-            raise ReadError(
-                f"the same {unit!r} occurs with more than one {channel!r}: give id_column= as "
-                f"{unit!r} if that is one neuron, or as both columns if not"
-            )
+    ids = _ids(table, roles, options.columns.id_column is not None)
+    one_trial = Labels(np.zeros(len(times), np.int32), [0])
+    trial = one_trial if roles.trial is None else table.labels(roles.trial)
+    if options.columns.trials is True:
+        _warn_of_merged_sessions(table, roles, times, trial)
     if roles.trial is None:
         return grouped(times, ids)
-    trial = table.labels(roles.trial)
-    trials, offsets = _trial_windows(times, trial)
-    if offsets is None:
-        return grouped(times, ids, trials=trials * pq.s)
+    # A table does not say when its trials begin and end, so the spikes must.
+    times = wide_seconds(times, 1)
+    spans = _spans(times, trial)
+    if not any_overlap(spans):
+        return grouped(times, ids, trials=spans * pq.s, open_ended=True)
+    spans[:, 0] = min(spans.min(), 0)
+    trials, offsets = end_to_end(spans)
     times = times + offsets[trial.codes]
-    return grouped(times, ids, trials=trials * pq.s, trial_offsets=offsets * pq.s)
+    return grouped(times, ids, trials=trials * pq.s, trial_offsets=offsets * pq.s, open_ended=True)
 
 
-def _trial_windows(times: np.ndarray, trial: Labels) -> tuple[np.ndarray, np.ndarray | None]:
-    """A table does not say when its trials begin and end, so the spikes must."""
-    first, last = np.full(len(trial.names), np.inf), np.full(len(trial.names), -np.inf)
-    np.minimum.at(first, trial.codes, times)
-    np.maximum.at(last, trial.codes, times)
-    last = np.nextafter(last, np.inf)
-    order = np.argsort(first)
-    if (last[order][:-1] <= first[order][1:]).all():
-        return np.column_stack([first, last]), None
-    return end_to_end(np.column_stack([np.full(len(last), min(first.min(), 0)), last]))
+def _spans(times: np.ndarray, groups: Labels) -> np.ndarray:
+    """The interval that holds each group's spikes."""
+    first, last = np.full(len(groups.names), np.inf), np.full(len(groups.names), -np.inf)
+    np.minimum.at(first, groups.codes, times)
+    np.maximum.at(last, groups.codes, times)
+    return np.column_stack([first, np.nextafter(last, np.inf)])
 
 
 def grouped(seconds: np.ndarray, ids: Labels, **window: Any) -> Contents:

@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
+import quantities as pq
 import scipy.io
 
 import asset
+from asset.spikes.binning import bin_spikes
 
 IDS, TIMES = np.array([1.0, 2, 1]), np.array([0.5, 0.25, 0.75])
 TABLE = np.column_stack([IDS, TIMES])
@@ -45,6 +47,29 @@ def test_npz(tmp_path, as_lists):
 def test_mat(variables, options, tmp_path, as_lists):
     scipy.io.savemat(tmp_path / "a.mat", variables)
     assert as_lists(asset.read_spikes(tmp_path / "a.mat", time_unit="s", **options)) == CLEAN
+
+
+@pytest.mark.parametrize(
+    ("units", "options"),
+    [
+        ({"times": CELLS, "cluID": [9, 4], "UID": [1, 2]}, {}),
+        ({"times": CELLS, "cluID": [1, 2], "UID": [9, 4]}, {"id_column": "UID"}),
+        (np.array([*zip(CELLS, [9, 4], strict=True)], [("times", "O"), ("id", "O")]), {}),
+    ],
+)
+def test_cells_keep_the_ids_beside_them(units, options, tmp_path, as_lists):
+    scipy.io.savemat(tmp_path / "a.mat", {"units": units})
+    recording = asset.read_spikes(tmp_path / "a.mat", time_unit="s", **options)
+    assert as_lists(recording) == {9: [0.5, 0.75], 4: [0.25]}
+
+
+@pytest.mark.parametrize(("name", "step"), [("time_ms", 0.1), ("time_s", 1e-4)])
+def test_float32_times_on_bin_edges_stay_on_them(name, step, tmp_path):
+    ticks = np.tile(np.arange(500), 2)
+    columns = [np.repeat([0, 1], 500), 0 * ticks, (ticks * step).astype("f4")]
+    np.save(tmp_path / "a.npy", np.rec.fromarrays(columns, names=["trial", "unit", name]))
+    binned = bin_spikes(asset.read_spikes(tmp_path / "a.npy"), 0.1 * pq.ms)
+    assert binned.raster.population().tolist() == [1] * 1000
 
 
 def test_mat_version_7_3(tmp_path, as_lists):

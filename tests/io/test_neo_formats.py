@@ -82,7 +82,9 @@ def test_pickles_are_refused(tmp_path, refusal):
     assert "can run code" in refusal(tmp_path / "a.pkl", format="PickleIO")
 
 
-@pytest.mark.parametrize("suffix", ["nex", "plx", "nev", "smr", "h5", "pdf", "csv", "mat", "xlsx"])
+@pytest.mark.parametrize(
+    "suffix", ["nex", "plx", "nev", "smr", "h5", "pdf", "csv", "mat", "xlsx", "json"]
+)
 def test_foreign_files_get_one_line(suffix, tmp_path, refusal):
     (tmp_path / f"a.{suffix}").write_bytes(b"%PDF-1.7\n\xe2\xe3\xcf\xd3\n")
     assert refusal(tmp_path / f"a.{suffix}")

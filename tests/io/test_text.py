@@ -1,4 +1,5 @@
 import contextlib
+import warnings
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 
 import asset
 import asset.io
+from asset.spikes.binning import bin_spikes
 
 pytest.importorskip("pandas")
 
@@ -118,6 +120,37 @@ def test_a_column_of_unknown_name_is_taken_with_a_warning(write):
         assert list(asset.read_spikes(write("Zelle,time_s\n1,0.5\n"))) == [1]
 
 
+@pytest.mark.parametrize("header", ["", "a,b\n", "unit_1,unit_2\n", "1,2\n", ",time\n"])
+@pytest.mark.parametrize("first", ["{}", "{}.5"])
+@pytest.mark.parametrize("options", [{}, {"id_column": 0, "time_column": 1}])
+@pytest.mark.filterwarnings("ignore:Taking")
+def test_a_column_for_each_unit_is_never_misread(header, first, options, write, refusal):
+    rows = "".join(f"{first.format(10 * n + 5)},{7.25 * n}\n" for n in range(12))
+    assert "a row for each spike" in refusal(write(header + rows), time_unit="ms", **options)
+
+
+def test_units_with_one_spike_each_are_read_under_their_name(write):
+    rows = "".join(f"{n},0.5\n" for n in range(12))
+    assert len(asset.read_spikes(write("neuron,time_s\n" + rows))) == 12
+
+
+def test_a_multiple_of_a_unit_is_not_that_unit(write, refusal, as_lists):
+    path = write("unit,time [0.1 ms]\n1,5000\n")
+    assert "does not state the unit" in refusal(path)
+    assert as_lists(asset.read_spikes(path, sampling_rate=10_000)) == {1: [0.5]}
+
+
+def test_sessions_are_not_superimposed_silently(write):
+    rows = "A,1,1,0.1\nA,1,2,0.5\nB,1,1,0.2\nB,1,2,0.6\n"
+    for header in ("condition,trial,unit,time_s\n", "session,x,unit,time_s\n"):
+        with pytest.warns(UserWarning, match="read as one clock"):
+            asset.read_spikes(write(header + rows))
+    with warnings.catch_warnings(action="error"):
+        path = write("session,x,unit,time_s\n" + rows)
+        assert len(asset.read_spikes(path, trials="session").trials) == 2
+        asset.read_spikes(write("session,unit,time_s\nA,1,0.1\nA,1,0.2\nB,1,0.3\n"))
+
+
 def test_names_stay_as_written_in_natural_order(write):
     names = ["#1", "1.10", "=1+1", "NA", "a, b", "unit 2", "unit 10", "é"]
     rows = "".join(f'"{name}",0.5\n' for name in reversed(names))
@@ -149,6 +182,18 @@ def test_trials_with_their_own_clocks_are_not_superimposed(write, as_lists):
     assert as_lists(recording) == {1: [0.25, offset - 0.25], 2: [0.5, offset + 0.75]}
     assert recording.trials[0, 1] < recording.trials[1, 0]
     assert as_lists(asset.read_spikes(path, trials=False)) == {1: [-0.25, 0.25], 2: [0.5, 0.75]}
+
+
+@pytest.mark.parametrize("gap", [0, 1.0005])
+@pytest.mark.parametrize(("limits", "kept"), [({}, 7), ({"t_start": 0.5}, 5), ({"t_stop": 0.5}, 2)])
+def test_trials_keep_their_last_spikes(gap, limits, kept, write):
+    trials = [[0.1, 0.7, 1.0], [0.2, 0.8, 0.9013], [0.6]]
+    rows = "".join(f"{n},1,{time + n * gap}\n" for n, times in enumerate(trials) for time in times)
+    recording = asset.read_spikes(write("trial,unit,time_s\n" + rows))
+    if gap and limits:  # on one clock, 0.5 s lies in the first trial
+        kept = 6 if "t_start" in limits else 1
+    binned = bin_spikes(recording, 5 * pq.ms, **{key: v * pq.s for key, v in limits.items()})
+    assert len(binned.raster.neurons) == kept
 
 
 def test_trials_on_one_clock_keep_it(write):

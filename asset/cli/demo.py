@@ -2,7 +2,6 @@
 
 import argparse
 import itertools
-from pathlib import Path
 
 import quantities as pq
 
@@ -18,9 +17,9 @@ def _onsets(times: pq.Quantity) -> str:
 def run(arguments: argparse.Namespace, notes: list[str]) -> None:
     """Print what was recovered beside what was planted."""
     if arguments.output:
-        from asset.report.folder import check_folder, write_folder
+        from asset.cli import output  # only here, since the report's modules take time to load
 
-        check_folder(Path(arguments.output), arguments.overwrite, report=True)
+        output.check(arguments)
     background = simulate.background("poisson", 100, 15 * pq.Hz, 1 * pq.s, rng=1)
     spikes, planted = simulate.plant(background, onsets=[0.15, 0.45, 0.8] * pq.s, rng=2)
     print(
@@ -45,7 +44,4 @@ def run(arguments: argparse.Namespace, notes: list[str]) -> None:
         f"and {len(motif.neurons) - hits} others."
     )
     if arguments.output:
-        files = write_folder(
-            result, arguments.output, title="simulated spikes", overwrite=arguments.overwrite
-        )
-        print(f"The report is {files[-1]}")
+        print(output.write(result, arguments, title="simulated spikes"))

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 import asset
-from asset.cli import executors
+from asset.cli import executors, output
 from asset.cli.messages import in_options, tell
 from asset.cli.parser import READING, RUNNING, SEARCH, UsageError
 from asset.io import ReadError, read_spikes, read_trials
-from asset.report.folder import FILES, check_folder, write_folder
+from asset.report.folder import FILES
 
 
 def _given(arguments: argparse.Namespace, names: Any) -> dict[str, Any]:
@@ -39,9 +39,8 @@ def _refuse_inputs_among_outputs(arguments: argparse.Namespace) -> None:
 
 def run(arguments: argparse.Namespace, notes: list[str]) -> None:
     """All that can fail quickly comes before the search."""
-    folder, report = Path(arguments.output), not arguments.no_report
     _refuse_inputs_among_outputs(arguments)
-    check_folder(folder, arguments.overwrite, report)
+    output.check(arguments)
     settings = _given(arguments, SEARCH | RUNNING) | _trials(arguments)
     own_trials = arguments.trials_from
     if own_trials is None:
@@ -57,16 +56,9 @@ def run(arguments: argparse.Namespace, notes: list[str]) -> None:
         if "checkpoint" in settings:
             interrupt.add_note("The same command resumes from the checkpoint")
         raise
+    page = {"title": Path(arguments.file).resolve().name, "command": arguments.line}
     try:
-        files = write_folder(
-            result,
-            folder,
-            title=Path(arguments.file).resolve().name,
-            command=arguments.line,
-            notes=tuple(notes),
-            report=report,
-            overwrite=arguments.overwrite,
-        )
+        written = output.write(result, arguments, notes=tuple(notes), **page)
     finally:  # after the files, which a closed pipe must not prevent, yet even if they failed
         print(in_options(repr(result)))
-    print(f"\nWrote {', '.join(file.name for file in files)} to {folder}")
+    print(f"\n{written}")

@@ -6,6 +6,8 @@ import signal
 from collections.abc import Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
 
+from asset.core.extras import require_package
+
 
 @contextlib.contextmanager
 def opened(choice: tuple[str, str] | None) -> Iterator[Executor | None]:
@@ -15,16 +17,14 @@ def opened(choice: tuple[str, str] | None) -> Iterator[Executor | None]:
         return
     kind, detail = choice
     if kind == "dask":
-        from distributed import Client
-
-        with Client(detail) as client:
+        with require_package("distributed", "dask[distributed]", "--executor dask").Client(
+            detail
+        ) as client:
             yield client.get_executor()
         return
     executor: Executor
     if kind == "mpi":
-        from mpi4py.futures import MPIPoolExecutor
-
-        executor = MPIPoolExecutor()
+        executor = require_package("mpi4py.futures", "mpi4py", "--executor mpi").MPIPoolExecutor()
     elif kind == "threads":
         executor = ThreadPoolExecutor(int(detail))
     else:

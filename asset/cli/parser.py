@@ -74,15 +74,16 @@ def _add(parser: Any, title: str, options: dict[str, dict[str, Any]]) -> Any:
     return group
 
 
-def _add_output(parser: Any) -> None:
-    parser.add_argument("-o", "--output", required=True, metavar="FOLDER", help="write here")
+def _add_output(parser: Any, required: bool = True) -> None:
+    where = "write the result, its tables and its report here"
+    parser.add_argument("-o", "--output", required=required, metavar="FOLDER", help=where)
     parser.add_argument("--overwrite", action="store_true", help="replace an earlier result there")
+    parser.add_argument("--no-report", action="store_true", help="write no HTML report")
 
 
 def _add_detect(parser: Any) -> None:
     parser.add_argument("file", metavar="FILE", help="spikes: a file, or a sorter's folder")
     _add_output(parser)
-    parser.add_argument("--no-report", action="store_true", help="write no HTML report")
     _add(parser, "reading", READING)
     trials = parser.add_argument_group("trials (by default, the file's own)")
     source = trials.add_mutually_exclusive_group()
@@ -113,8 +114,7 @@ def build() -> argparse.ArgumentParser:
         return added
 
     demo = command("demo", "find a sequence planted in simulated spikes")
-    demo.add_argument("-o", "--output", metavar="FOLDER", help="also write the files and report")
-    demo.add_argument("--overwrite", action="store_true", help="replace an earlier result there")
+    _add_output(demo, required=False)
     demo.add_argument("--backend", default="auto", **RUNNING["backend"])
     usage = "asset detect FILE -o FOLDER [options]"
     _add_detect(command("detect", "search a recording, and write a report", usage=usage))

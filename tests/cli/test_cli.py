@@ -69,6 +69,20 @@ def test_the_command_equals_the_call(detect, spikes, capsys):
     assert result.summary() in capsys.readouterr().out
 
 
+def test_a_missing_executor_says_what_to_install(spikes, tmp_path, monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "mpi4py.futures", None)
+    assert main(["detect", spikes, "-o", str(tmp_path), "--no-report", "--executor", "mpi"]) == 1
+    assert 'pip install "mpi4py"' in capsys.readouterr().err
+
+
+def test_demo_and_report_write_tables_without_matplotlib(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    first, second = tmp_path / "first", tmp_path / "second"
+    assert main(["demo", "-o", str(first), "--no-report", "--backend", "cpu"]) == 0
+    assert main(["report", str(first / "result.asset"), "-o", str(second), "--no-report"]) == 0
+    assert (first / "motifs.csv").read_bytes() == (second / "motifs.csv").read_bytes()
+
+
 @pytest.mark.parametrize("executor", ["threads:2", "processes:1"])
 def test_executors_change_nothing(executor, detect):
     options = "--alpha", "none", "--backend", "cpu"

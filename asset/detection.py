@@ -84,7 +84,8 @@ def detect(
     stretch : float
         How much farther a step across the diagonal counts than one along it.
     kernel_width : Quantity, optional
-        The window of the rate estimate. By default 200 ms, but at least 40 bins.
+        The window of the rate estimate. By default 200 ms, but at least 40 bins; with automatic
+        thresholds, narrower where rates swing so quickly that too many pixels would pass.
     max_lag : Quantity, optional
         Compare only times at most this far apart, so that the cost is linear in the length.
     alpha : float or None
@@ -156,13 +157,13 @@ def detect(
     }
     with Searcher(backend, max_memory, executor, checkpoint, progress) as searcher:
         scan = Scan(searcher, test, clustering, first)
-        is_automatic = thresholds is None and alpha is not None
-        seed = searcher.identify(raster, settings | {"automatic": is_automatic}, seed)
+        automatic = [alpha is not None and value is None for value in (thresholds, kernel_width)]
+        seed = searcher.identify(raster, settings | {"automatic": automatic}, seed)
         if alpha is None:
             searcher.expect(scan.pairs(raster))
             return Result(binned, settings, None, _versions(), scan.clusters(raster))
-        if is_automatic:
-            scan, settings = _thin_out(scan, binned, settings)
+        if thresholds is None:
+            scan, settings = _thin_out(scan, binned, settings, kernel_width is None)
         if n_surrogates is None:
             least = least_surrogates(alpha)
             n_surrogates = 5 * least + 4 if scan.pairs(raster) <= _CHEAP_PAIRS else least + 1
@@ -207,12 +208,14 @@ def _check_seed(rng: Any, draw: bool) -> int | None:
 
 
 def _thin_out(
-    scan: Scan, binned: BinnedSpikes, settings: dict[str, Any]
+    given: Scan, binned: BinnedSpikes, settings: dict[str, Any], any_kernel: bool
 ) -> tuple[Scan, dict[str, Any]]:
-    """Choose the thresholds, and at need the lag, so that the surrogates are affordable."""
-    scan, pixels = scan.thinned_out(binned.raster)
+    """Choose the thresholds, and at need the kernel and lag, so that surrogates are affordable."""
+    scan, pixels = given.thinned_out(binned.raster, any_kernel)
     settings = settings | {"thresholds": (scan.test.pmat_threshold, scan.test.jmat_threshold)}
-    if pixels <= MOST_PIXELS:
+    if scan.test.half_width != given.test.half_width:
+        settings["kernel_width"] = (2 * scan.test.half_width + 1) * binned.bin_size
+    if pixels <= 2 * MOST_PIXELS:
         return scan, settings
     columns = scan.pairs(binned.raster) / binned.raster.n_bins * MOST_PIXELS / pixels
     lag = max(math.ceil(columns), 4 * scan.test.joint.length) * binned.bin_size

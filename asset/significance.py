@@ -10,7 +10,7 @@ import numpy as np
 from asset.core.raster import Raster
 from asset.search.candidates import Scan
 from asset.stats.activity import Activity
-from asset.stats.motifs import Pattern, tabulate
+from asset.stats.motifs import Pattern, binomial_surprise, tabulate
 from asset.stats.scoring import Candidates
 from asset.stats.shuffles import FAMILIES
 from asset.stats.tables import Clusters, MotifTable, Null, SSEScores
@@ -19,8 +19,10 @@ MAX_MOTIFS = 200
 #: Enough to keep a GPU busy while the host makes and scores other surrogates.
 _SURROGATES_IN_FLIGHT = 4
 # Short surrogates are searched end to end as one raster, up to these sizes.
-_BATCH_SPIKES, _BATCH_BINS, _BATCH_PAIRS = 500_000, 100_000, 20_000_000
+_BATCH_SPIKES, _BATCH_BINS, _BATCH_PAIRS = 500_000, 100_000, 4_000_000
 _FIRST_BATCH = 8
+#: Surrogates end early once a score at the level ``alpha`` would so rarely be beaten so often.
+_HOPELESS = 0.05
 
 
 def least_surrogates(alpha: float) -> int:
@@ -120,7 +122,7 @@ class SignificanceTest:
                         break
                     judged.append(np.concatenate([done[key] for key in keys], axis=1))
                     beaten[:] += [(done[key][0] >= best).sum() for key in keys]
-                    if self._pvalues(beaten.max(), best) > self.alpha:
+                    if self._is_lost(best, int(beaten.max()), sum(sizes[: len(judged)])):
                         settled.set()
 
         # Without a sequence the first round mostly settles it, so nothing is started beyond it.
@@ -131,6 +133,14 @@ class SignificanceTest:
         families = np.repeat(names, np.repeat(sizes[: len(judged)], len(makers)))
         motif_scores, sse_scores = np.concatenate(judged, axis=1)
         return Null(families, motif_scores, sse_scores, -np.sort(-observed))
+
+    def _is_lost(self, score: float, beaten: int, tried: int) -> bool:
+        """Whether to give a score up, which can only lower the chance of a false report."""
+        if self._pvalues(np.array(beaten), np.array(score)) > self.alpha:
+            return True
+        # Chernoff's bound on the binomial tail.
+        surprise = binomial_surprise(np.array(beaten), tried, np.array(self.alpha))
+        return beaten > 1 and bool(surprise > -math.log(_HOPELESS))
 
     def _batch_sizes(self, raster: Raster) -> list[int]:
         most = min(
@@ -158,7 +168,6 @@ class SignificanceTest:
         return np.maximum((exceedances + 1) / (self.n_surrogates + 1), np.exp(-scores))
 
     def _by_family(self, families: np.ndarray, null: np.ndarray, scores: np.ndarray) -> np.ndarray:
-        """The p-value of each score against each family (rows)."""
-        ranked = [np.sort(null[families == name]) for name in FAMILIES]
-        exceedances = [len(values) - np.searchsorted(values, scores) for values in ranked]
-        return self._pvalues(np.array(exceedances), scores)
+        """The p-value of each score against each family (rows); surrogates not run win."""
+        lower = [np.searchsorted(np.sort(null[families == name]), scores) for name in FAMILIES]
+        return self._pvalues(self.n_surrogates - np.array(lower), scores)

@@ -12,17 +12,21 @@ from asset.stats.activity import Activity
 from asset.stats.clustering import cluster_pixels
 from asset.stats.tables import Clusters, offsets
 
-#: The automatic thresholds of the significance test, from lax to strict.
-THRESHOLD_LADDER = (
-    (0.95, 0.999),
-    (0.99, 0.9999),
-    (0.99, 1 - 1e-6),
-    (0.99, 1 - 1e-8),
-    (0.99, 1 - 1e-10),
-    (0.99, 1 - 1e-12),
-    (0.999, 1 - 1e-14),
+# The automatic settings of the significance test, from lax to strict: the half-width of the rate
+# kernel in bins (None leaves it), and the two thresholds. Where rates swing quickly, a narrow
+# kernel rejects far more background than strict thresholds do, for the same loss of sequences.
+_ANY_KERNEL = (
+    (None, 0.95, 0.999),
+    (None, 0.99, 0.9999),
+    (5, 0.95, 0.999),
+    (None, 0.99, 0.999999),
+    (5, 0.99, 0.9999),
+    (None, 0.99, 1 - 1e-10),
+    (5, 0.99, 0.999999),
+    (3, 0.99, 0.9999),
 )
-#: With automatic thresholds, no scan should mask more pixels than this.
+_GIVEN_KERNEL = (_ANY_KERNEL[0], *((None, 0.99, 1 - 10.0**-digits) for digits in range(4, 14, 2)))
+#: With automatic thresholds, a scan should not mask many more pixels than this.
 MOST_PIXELS = 5_000_000
 _PIECE_BINS = 96
 
@@ -52,27 +56,35 @@ class Scan:
         labels = cluster_pixels(rows, cols, *self.clustering, raster.trial_edges)
         return Clusters.from_labels(rows, cols, labels)
 
-    def thinned_out(self, raster: Raster) -> tuple["Scan", float]:
-        """With the laxest thresholds that are cheap enough, and the pixels they should mask."""
+    def thinned_out(self, raster: Raster, any_kernel: bool) -> tuple["Scan", float]:
+        """With the laxest settings that are cheap enough, and about how many pixels pass them."""
+        tests = [
+            PixelTest(self.test.joint, half_width or self.test.half_width, *thresholds)
+            for half_width, *thresholds in (_ANY_KERNEL if any_kernel else _GIVEN_KERNEL)
+        ]
         pairs = self.pairs(raster)
         # Scoring this many pixels takes about as long as the scan itself.
         wanted = max(20_000, 2 * math.sqrt(pairs))
         if pairs <= 10 * wanted:
-            return self._at(THRESHOLD_LADDER[0]), 0.0
-        sample = _sample(raster, 24 if pairs < 1e9 else 96)
-        scale = pairs / max(count_pairs(sample, self.test), 1)
-        chosen = None
-        for scan in map(self._at, reversed(THRESHOLD_LADDER)):
-            pixels = scale * len(self.searcher.find(sample, scan.test)[0])
-            if chosen is None:  # what passes even the strictest has to be paid for anyway
-                wanted = max(wanted, min(2 * pixels, MOST_PIXELS))
-            if pixels > wanted:
-                return chosen or (scan, pixels)
-            chosen = scan, pixels
-        return scan, pixels
+            return replace(self, test=tests[0]), 0.0
+        samples = [_sample(raster, 24), *([_sample(raster, 96)] if pairs > 1e9 else [])]
 
-    def _at(self, thresholds: tuple[float, float]) -> "Scan":
-        return replace(self, test=PixelTest(self.test.joint, self.test.half_width, *thresholds))
+        def estimate(test: PixelTest) -> float:
+            for sample in samples:
+                count = len(self.searcher.find(sample, test)[0])
+                if count >= 1000:
+                    break
+            return count * pairs / max(count_pairs(sample, test), 1)
+
+        pixels = []
+        for test in tests:
+            pixels.append(estimate(test))
+            if pixels[-1] <= wanted:
+                break
+        # Where none is cheap enough, what passes even the best has to be paid for anyway.
+        enough = max(wanted, min(pixels), min(2 * min(pixels), MOST_PIXELS))
+        chosen = next(k for k, count in enumerate(pixels) if count <= enough)
+        return replace(self, test=tests[chosen]), pixels[chosen]
 
 
 def _sample(raster: Raster, n_pieces: int) -> Raster:

@@ -39,7 +39,7 @@ class Pattern:
         return int(self.template[-1, 1]) + 1
 
 
-def _surprise(count: np.ndarray, total: np.ndarray | int, chance: np.ndarray) -> np.ndarray:
+def binomial_surprise(count: np.ndarray, total: np.ndarray | int, chance: np.ndarray) -> np.ndarray:
     """The log likelihood ratio of ``count`` of ``total`` against ``chance``; negative if fewer."""
     chance = np.clip(chance, 1e-9, 1 - 1e-9)
     share = np.clip(count / np.maximum(total, 1), 1e-12, 1 - 1e-12)
@@ -95,7 +95,7 @@ def _occurrences(
     order = order[counts[order] >= _LEAST_HITS * np.median(counts)]
     rest = counts[order[2:]]  # the template was read off the best two, so they set no norm
     usual = np.cumsum(rest)[:-1] / np.arange(1, len(rest))
-    lack = -_surprise(rest[1:], len(template), (usual + 0.5) / (len(template) + 1))
+    lack = -binomial_surprise(rest[1:], len(template), (usual + 0.5) / (len(template) + 1))
     unlike = (lack > 5) & (rest[1:] < _LEAST_SHARE * usual)
     # Another motif has at least two occurrences, so a step before the last one shows none.
     unlike[:-1] |= ((lack > 3) & (-np.diff(rest) > _LARGEST_STEP * usual))[:-1]
@@ -131,9 +131,9 @@ def _refit(activity: Activity, template: np.ndarray, onsets: np.ndarray, reach: 
     def with_neighbors(values: np.ndarray) -> np.ndarray:
         return values[..., :-2] + values[..., 1:-1] + values[..., 2:]
 
-    sharp = _surprise(counts, recorded, chance)[:, 1:-1]
+    sharp = binomial_surprise(counts, recorded, chance)[:, 1:-1]
     chances = with_neighbors(chance * recorded) / np.maximum(with_neighbors(recorded), 1)
-    loose = _surprise(with_neighbors(counts), with_neighbors(recorded), chances)
+    loose = binomial_surprise(with_neighbors(counts), with_neighbors(recorded), chances)
     within = slice(flank - 1 - reach, flank - 1 + span + reach)
     sharp, loose = sharp[:, within], loose[:, within]
     peaks = (sharp + loose).argmax(axis=1)

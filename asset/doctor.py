@@ -6,7 +6,7 @@ from importlib import metadata
 import numpy as np
 
 from asset.backends.choice import GPU_APIS, devices_of
-from asset.backends.errors import BackendError, Lack, UnavailableError
+from asset.backends.errors import BackendError, UnavailableError
 from asset.backends.gpu.backend import GpuBackend
 from asset.backends.gpu.driver import block_size
 from asset.backends.gpu.programs import joint_program, search_program
@@ -102,7 +102,7 @@ def _report_api(api: str, tune: bool) -> bool:
         backends = devices_of(api)
     except UnavailableError as error:
         print(f"{api}: {error.lack.value}: {error.detail}\n    next: {error.advice}")
-        return error.lack in (Lack.DEVICE, Lack.BINDING, Lack.DRIVER)
+        return error.is_absent
     states = []
     for backend in backends:
         device = backend.device

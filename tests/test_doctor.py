@@ -25,6 +25,7 @@ def test_a_healthy_device_is_described_and_tuned(gpu_backend, monkeypatch, capsy
         (Lack.DEVICE, 0),
         (Lack.BINDING, 0),
         (Lack.DRIVER, 0),
+        (Lack.START, 1),
         (Lack.COMPILER, 1),
         (Lack.ARCHITECTURE, 1),
     ],

@@ -184,3 +184,50 @@ def test_input_past_a_limit_is_refused_under_a_cap(call):
             print(type(error).__name__, "Unable to allocate" in str(error))
     """
     assert run_python(code).split() in (["ValueError", "False"], ["MemoryError", "False"])
+
+
+def test_ctrl_c_while_a_kernel_hands_back_arrays():
+    code = """
+        import os, signal, threading, numpy as np
+        from asset.core.raster import Raster
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        neurons, bins = np.random.default_rng(0).integers(10**5, size=(2, 10**6), dtype=np.int32)
+        bins, stopped = bins.astype(np.int64), 0
+        Raster.from_spikes(neurons[:1], bins[:1], 10**5, [0, 10**5])
+        for delay in np.linspace(0.001, 0.03, 10):
+            try:
+                threading.Timer(delay, os.kill, [os.getpid(), signal.SIGINT]).start()
+                while True:
+                    Raster.from_spikes(neurons, bins, 10**5, [0, 10**5])
+            except KeyboardInterrupt:
+                stopped += 1
+        print(stopped)
+    """
+    assert run_python(code).strip() == "10"
+
+
+def test_ctrl_c_does_not_wait_for_the_compiler():
+    code = """
+        import os, signal, threading
+        from numba.core.registry import CPUDispatcher
+        from tests.searches import detect, recording
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        spikes, caught, compile = recording(), threading.Event(), CPUDispatcher._compile_for_args
+
+        def endless(kernel, *args, first=threading.Lock()):
+            if kernel.__name__ == "search_runs":
+                if first.acquire(blocking=False):
+                    os.kill(os.getpid(), signal.SIGINT)
+                assert caught.wait(100)
+            return compile(kernel, *args)
+
+        CPUDispatcher._compile_for_args = endless
+        try:
+            detect(spikes)
+        except KeyboardInterrupt:
+            caught.set()
+        print(caught.is_set(), len(detect(spikes).sses))
+    """
+    assert run_python(code).split() == ["True", str(len(detect().sses))]

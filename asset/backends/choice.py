@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from asset.backends.base import Backend
 from asset.backends.costs import GPU_START_SECONDS, Job
-from asset.backends.errors import BackendError, Lack, UnavailableError
+from asset.backends.errors import BackendError, DeviceMemoryError, Lack, UnavailableError
 
 if TYPE_CHECKING:
     from asset.backends.gpu.backend import GpuBackend
@@ -113,12 +113,14 @@ def run_on(name: str, job: Job, work: Callable[[Sequence[Backend]], Value]) -> V
             if api in _state.passed_over or os.environ.get(f"ELEPHANT_USE_{api.upper()}") == "0":
                 continue
             try:
-                if devices_of(api)[0].device.is_gpu:
+                device = devices_of(api)[0].device
+                if device.is_gpu and (device.has_double or not job.needs_double):
                     return work(open_backends(api))
+            except DeviceMemoryError as error:
+                logger.warning("passing over %s for this call: %s", api, error)
             except BackendError as error:
                 _state.passed_over.add(api)
-                absent = getattr(error, "lack", None) in (Lack.DEVICE, Lack.BINDING, Lack.DRIVER)
-                logger.log(
-                    logging.INFO if absent else logging.WARNING, "passing over %s: %s", api, error
-                )
+                absent = isinstance(error, UnavailableError) and error.is_absent
+                level = logging.INFO if absent else logging.WARNING
+                logger.log(level, "passing over %s: %s", api, error)
     return work([cpu_backend()])

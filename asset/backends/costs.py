@@ -29,6 +29,8 @@ class Job:
     #: How many such calls are expected, and the launches and copies that a GPU needs for one.
     repeats: float = 1
     launches: int = 4
+    #: Whether a device without float64 would give a less accurate result.
+    needs_double: bool = False
 
     def cpu_seconds(self) -> float:
         threads = min(thread_count(), max(self.operations / _THREAD_OPERATIONS, 1))

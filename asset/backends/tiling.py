@@ -62,7 +62,8 @@ def stage(pmat: np.ndarray, tile: Tile, joint: JointFilter, shift: int, out: np.
     cols = slice(max(-left, 0), min(out.shape[1], pmat.shape[1] - left))
     out[: rows.start] = out[rows.stop :] = out[:, : cols.start] = out[:, cols.stop :] = -shift
     source = pmat[top + rows.start : top + rows.stop, left + cols.start : left + cols.stop]
-    np.subtract(source, shift, out=out[rows, cols], dtype=np.float64, casting="same_kind")
+    # Adding 0, unlike subtracting it, turns -0.0 into 0.0, whose bits sort as they should.
+    np.add(source, -shift, out=out[rows, cols], dtype=np.float64, casting="same_kind")
 
 
 @functools.lru_cache(maxsize=32)

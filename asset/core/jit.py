@@ -3,16 +3,24 @@
 import contextlib
 import functools
 import hashlib
+import signal
 import sys
+import threading
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.registry import CPUDispatcher
 
-_njit: Any = numba.njit  # its annotations omit options that it takes
+from asset.core.threads import check_stopped
+
+# Numba's annotations omit options and methods that these have.
+_njit: Any = numba.njit
+_Dispatcher: Any = CPUDispatcher
 
 
 class _OptionalCache(FunctionCache):
@@ -23,6 +31,52 @@ class _OptionalCache(FunctionCache):
             super().save_overload(sig, data)
         except OSError:
             self.disable()
+
+
+_main = threading.local()
+
+
+class _Kernel(_Dispatcher):
+    """A kernel that Ctrl-C does not have to wait for while it compiles."""
+
+    def _compile_for_args(self, *args: Any, **options: Any) -> Any:
+        # LLVM cannot be interrupted, but waiting for another thread can.
+        compiler = ThreadPoolExecutor(1, "asset-compiler")
+        compiled = compiler.submit(super()._compile_for_args, *args, **options)
+        compiler.shutdown(wait=False)
+        while not wait([compiled], 0.05).done:
+            _deliver_held_interrupt()
+            check_stopped()
+        return compiled.result()
+
+
+class _ArrayKernel(_Kernel):
+    """A kernel that returns arrays, during which Ctrl-C is held back.
+
+    Numba runs Python code to hand back an array, and a ``KeyboardInterrupt`` raised in that code
+    can end in a segmentation fault.
+    """
+
+    def __call__(self, *args: Any, **options: Any) -> Any:
+        on_main = threading.current_thread() is threading.main_thread()
+        handler = signal.getsignal(signal.SIGINT) if on_main else None
+        if not callable(handler):
+            return super().__call__(*args, **options)
+
+        def hold(number: int, frame: Any) -> None:
+            _main.interrupt = functools.partial(handler, number, frame)
+
+        try:
+            signal.signal(signal.SIGINT, hold)
+            return super().__call__(*args, **options)
+        finally:
+            signal.signal(signal.SIGINT, handler)
+            _deliver_held_interrupt()
+
+
+def _deliver_held_interrupt() -> None:
+    if interrupt := vars(_main).pop("interrupt", None):
+        interrupt()
 
 
 @functools.cache
@@ -49,6 +103,8 @@ def jit(function: Callable[..., Any]) -> Any:
     # Numba's cache misses edits to callees in other files; its file name follows this name.
     function.__qualname__ += "_" + _source_digest(function.__module__)
     dispatcher = _njit(nogil=True, error_model="numpy")(function)
+    returns_number = function.__annotations__.get("return", Any) in (None, bool, int, float)
+    dispatcher.__class__ = _Kernel if returns_number else _ArrayKernel
     with contextlib.suppress(RuntimeError):  # no writable cache folder
         dispatcher._cache = _OptionalCache(function)
     return dispatcher

@@ -10,6 +10,18 @@ from typing import TypeVar
 Item = TypeVar("Item")
 Value = TypeVar("Value")
 
+_maps = threading.local()
+
+
+def _enclosing_stops() -> tuple[threading.Event, ...]:
+    return getattr(_maps, "stops", ())
+
+
+def check_stopped() -> None:
+    """Raise ``CancelledError`` if a :func:`thread_map` that this thread works for has failed."""
+    if any(stop.is_set() for stop in _enclosing_stops()):
+        raise CancelledError
+
 
 def thread_count() -> int:
     """The cores this process may use, which a batch job's allocation may restrict."""
@@ -26,38 +38,36 @@ def _pool(process_id: int) -> ThreadPoolExecutor:
 
 
 def thread_map(
-    function: Callable[[Item], Value],
-    items: Iterable[Item],
-    workers: int | None = None,
-    failed: threading.Event | None = None,
+    function: Callable[[Item], Value], items: Iterable[Item], workers: int | None = None
 ) -> list[Value]:
     """``[function(item) for item in items]`` on up to ``workers`` threads, the caller among them.
 
-    Calls may nest. An error or Ctrl-C ends the work once the items in hand are done, and
-    sets ``failed``, which long items can watch.
+    Calls may nest. An error or Ctrl-C ends the work once the items in hand are done or call
+    :func:`check_stopped`.
     """
     todo = list(items)
     workers = min(workers or thread_count(), len(todo))
-    if workers <= 1:
-        return [function(item) for item in todo]
     values: dict[int, Value] = {}
     errors: list[BaseException] = []
     numbered = iter(list(enumerate(todo)))
-    stop = failed or threading.Event()
+    stop = threading.Event()
+    stops = (*_enclosing_stops(), stop)
 
     def work() -> None:
+        outer, _maps.stops = _enclosing_stops(), stops
         try:
             for index, item in numbered:
-                if stop.is_set():
-                    raise CancelledError
+                check_stopped()
                 values[index] = function(item)
         except BaseException as error:
             errors.append(error)
             stop.set()
+        finally:
+            _maps.stops = outer
 
-    helpers = [_pool(os.getpid()).submit(work) for _ in range(workers - 1)]
-    work()
     try:
+        helpers = [_pool(os.getpid()).submit(work) for _ in range(workers - 1)]
+        work()
         # A helper that has not started is not waited for, so nested calls cannot deadlock.
         for helper in [helper for helper in helpers if not helper.cancel()]:
             helper.result()

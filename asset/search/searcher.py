@@ -1,9 +1,9 @@
 """The masked pixels of whole recordings, with no matrix."""
 
 import concurrent.futures
+import contextlib
 import os
 import secrets
-import threading
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Self, TypeVar
 
@@ -12,11 +12,12 @@ import numpy as np
 from asset.backends.base import Backend
 from asset.backends.choice import check_backend, open_backends, run_on
 from asset.backends.costs import Job, pair_operations
+from asset.backends.errors import BackendError
 from asset.backends.tiling import Tile
 from asset.core.memory import machine_bytes, parse_bytes
 from asset.core.raster import Raster
 from asset.core.settings import PixelTest
-from asset.core.threads import thread_map
+from asset.core.threads import check_stopped, thread_map
 from asset.search.blocks import Region
 from asset.search.budget import PixelBudget, TooManyPixels
 from asset.search.checkpoint import Checkpoint
@@ -64,23 +65,17 @@ class Searcher:
         self._executor, self._progress = executor, Progress(progress)
         self._checkpoint = None if checkpoint is None else Checkpoint(checkpoint)
         self._used: set[Backend] = set()
-        self._stopped = threading.Event()
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        self._stopped.set()
+    def __exit__(self, *error: object) -> None:
         self._progress.close()
         if self._checkpoint is not None:
             self._checkpoint.close()
         for backend in self._used:
-            backend.trim()
-        # Ctrl-C becomes a SystemError if it lands while Numba hands back arrays.
-        while isinstance(error, SystemError):
-            error = error.__cause__
-            if isinstance(error, KeyboardInterrupt):
-                raise error from None
+            with contextlib.suppress(BackendError):  # one that failed and was passed over
+                backend.trim()
 
     def identify(self, raster: Raster, description: dict[str, Any], seed: int | None) -> int:
         """Bind the checkpoint to this search. Returns ``seed``, else the stored or a fresh one."""
@@ -97,10 +92,7 @@ class Searcher:
         self, function: Callable[[Item], Value], items: Iterable[Item], workers: int | None = None
     ) -> list[Value]:
         """Run host work on threads. If one fails, the scans that the others run end at once."""
-        try:
-            return thread_map(function, items, workers, self._stopped)
-        finally:
-            self._stopped.clear()
+        return thread_map(function, items, workers)
 
     def find(
         self, raster: Raster, test: PixelTest, first: np.ndarray | None = None
@@ -146,8 +138,7 @@ class Searcher:
                 tiles.append(tile)
 
         def watch(count: int) -> None:
-            if self._stopped.is_set():
-                raise concurrent.futures.CancelledError
+            check_stopped()
             budget.add(count)
 
         def record(tile: Tile, pixels: np.ndarray) -> None:

@@ -4,7 +4,6 @@ import collections
 import concurrent.futures
 import itertools
 import os
-import threading
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -50,19 +49,13 @@ def search_here(
     record: Recorder,
 ) -> None:
     """Share the tiles among this process's backends."""
-    failed = threading.Event()
-
-    def watch_all(count: int) -> None:
-        if failed.is_set():
-            raise concurrent.futures.CancelledError
-        watch(count)
 
     def search(tile: Tile) -> None:
         block, origin = region.block(tile)
-        pixels = _search_on_idlest(backends, block, region.test, memory, watch_all)
+        pixels = _search_on_idlest(backends, block, region.test, memory, watch)
         record(tile, pixels + np.array(origin, np.int32))
 
-    thread_map(search, tiles, sum(each.concurrent_blocks for each in backends), failed)
+    thread_map(search, tiles, sum(each.concurrent_blocks for each in backends))
 
 
 def search_block(block: Block, test: PixelTest, backend: str, job: Job, memory: int) -> np.ndarray:

@@ -78,9 +78,11 @@ def _checked_pmat(pmat: ArrayLike, symmetric: bool, depth: int, output: str) -> 
     return matrix
 
 
-def _filter_job(pmat: np.ndarray, symmetric: bool, operations: float, depth: int) -> Job:
+def _filter_job(
+    pmat: np.ndarray, symmetric: bool, operations: float, depth: int, needs_double: bool
+) -> Job:
     pixels = pmat.size / (2 if symmetric else 1)
-    return Job(pixels * operations, pixels * 8 * (1 + depth))
+    return Job(pixels * operations, pixels * 8 * (1 + depth), needs_double=needs_double)
 
 
 def neighbor_counts(shape: tuple[int, int], filter_shape: tuple[int, int]) -> np.ndarray:
@@ -157,7 +159,7 @@ def largest_neighbors(
     options, d = _kernel_options("double", cuda_threads), joint.n_largest
     matrix = _checked_pmat(pmat, symmetric, d, "the array of neighbours")
     out, lag = np.zeros((*matrix.shape, d)), least_lag(matrix.shape, joint, symmetric)
-    job = _filter_job(matrix, symmetric, ranking_operations(joint), d)
+    job = _filter_job(matrix, symmetric, ranking_operations(joint), d, False)
     run_on(backend, job, lambda on: on[0].largest_neighbors(matrix, joint, lag, options, out))
     return out
 
@@ -230,7 +232,11 @@ def joint_survival(
         )
     out = zeros(values.shape[:-1], np.float64, "the result")
     rows, counts = _checked_rows(values, n)
-    job = Job(len(rows) * 4 * order_operations(rows.shape[1]), rows.size * 8 + len(rows) * 12)
+    job = Job(
+        len(rows) * 4 * order_operations(rows.shape[1]),
+        rows.size * 8 + len(rows) * 12,
+        needs_double=not options.float32,
+    )
     run_on(backend, job, lambda on: on[0].survival(rows, counts, options, out.reshape(-1)))
     return out
 
@@ -259,8 +265,9 @@ def joint_probability_matrix(
     min_p_value : float
         Entries are capped at one minus this, so that no single one decides.
     precision : {"double", "float"}
-        ``"float"`` lets a GPU compute in float32, as those without float64 always do. The
-        result is float64 either way, and keeps small tail probabilities.
+        ``"float"`` lets a GPU compute in float32, as one without float64 always does; only
+        then does ``"auto"`` take such a GPU. The result is float64 either way, and keeps
+        small tail probabilities.
     cuda_threads : None, int or (int, int)
         Threads of a block on CUDA and OpenCL, from 1 to 1024. ``None`` derives them from each
         compiled kernel, an int sets those of the order statistics, and a tuple sets
@@ -273,7 +280,8 @@ def joint_probability_matrix(
     Returns
     -------
     numpy.ndarray
-        float64, of the shape of ``pmat``: one minus the tail probability, within 1e-12.
+        float64, of the shape of ``pmat``: one minus the tail probability, in float64 within
+        1e-12.
 
     Examples
     --------
@@ -287,6 +295,6 @@ def joint_probability_matrix(
     options = _kernel_options(precision, cuda_threads)
     matrix = _checked_pmat(pmat, symmetric, 1, "the joint matrix")
     out, lag = np.zeros(matrix.shape), least_lag(matrix.shape, joint, symmetric)
-    job = _filter_job(matrix, symmetric, filter_operations(joint), 1)
+    job = _filter_job(matrix, symmetric, filter_operations(joint), 1, not options.float32)
     run_on(backend, job, lambda on: on[0].joint_matrix(matrix, joint, lag, options, out))
     return out

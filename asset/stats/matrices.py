@@ -24,19 +24,26 @@ from asset.core.threads import spans, thread_count, thread_map
 #: Each spike's neuron, and its bin in each surrogate of a batch; negative where it has none.
 Surrogates = tuple[np.ndarray, np.ndarray]
 
+_BAND_OPERATIONS = 1e8
 _PACKED_BYTES = 32 << 20
 
 
-def _bands(n_rows: int) -> list[tuple[int, int]]:
-    """Rows for one thread at a time, enough of them to repay tabulating the columns."""
-    return spans(n_rows, min(max(-(-n_rows // (2 * thread_count())), 256), 2048))
+def _bands(shape: tuple[int, ...], neurons: float) -> list[tuple[int, int]]:
+    """Rows for one thread at a time, where each pixel sums over about that many neurons.
+
+    Enough of them repay tabulating the columns, and few enough do not hold up Ctrl-C.
+    """
+    shared = max(-(-shape[0] // (2 * thread_count())), 256)
+    return spans(shape[0], int(min(shared, max(_BAND_OPERATIONS / shape[1] / (4 + neurons), 16))))
 
 
 def overlap_matrix(x: Raster, y: Raster) -> np.ndarray:
     """The number of neurons that fired in both bins, as float32."""
     imat = zeros((x.n_bins, y.n_bins), np.float32, "the intersection matrix")
     axes = Axis.of(x, 0), Axis.of(y, 0)
-    thread_map(lambda band: fill_overlaps(*axes, *band, new_table(*axes), imat), _bands(x.n_bins))
+    thread_map(
+        lambda band: fill_overlaps(*axes, *band, new_table(*axes), imat), _bands(imat.shape, 0)
+    )
     return imat
 
 
@@ -50,7 +57,7 @@ def probability_from_estimate(
     def fill(band: tuple[int, int]) -> None:
         fill_estimated(*axes, *band, new_table(*axes), spikes_per_sum(*axes), imat, pmat)
 
-    thread_map(fill, _bands(x.n_bins))
+    thread_map(fill, _bands(imat.shape, len(x.neurons) / x.n_bins))
     return pmat
 
 
@@ -60,7 +67,7 @@ def probability_from_rates(imat: np.ndarray, q_x: np.ndarray, q_y: np.ndarray) -
     padding = (0, 0), (0, -q_x.shape[1] % CHANCE_LANES)
     rows = np.ascontiguousarray(np.pad(q_x, padding))
     cols = rows if q_y is q_x else np.ascontiguousarray(np.pad(q_y, padding))
-    bands = [slice(*band) for band in _bands(len(imat))]
+    bands = [slice(*band) for band in _bands(imat.shape, q_x.shape[1] / 16)]
     thread_map(lambda band: fill_from_chances(rows[band], cols, imat[band], pmat[band]), bands)
     return pmat
 

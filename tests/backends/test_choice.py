@@ -6,6 +6,7 @@ import pytest
 from asset import BackendError
 from asset.backends import choice
 from asset.backends.costs import Job
+from asset.backends.errors import DeviceMemoryError
 
 TINY, MEDIUM, HUGE = Job(1e4, 1e3), Job(3e8, 1e3), Job(1e14, 1e3)
 
@@ -21,7 +22,12 @@ def machine(monkeypatch):
     for api in choice.GPU_APIS:
         devices[api] = [
             SimpleNamespace(
-                name=f"{api}:{n}", model="any", family=api, is_gpu=True, compute_units=1
+                name=f"{api}:{n}",
+                model="any",
+                family=api,
+                is_gpu=True,
+                has_double=True,
+                compute_units=1,
             )
             for n in range(2)
         ]
@@ -75,3 +81,20 @@ def test_the_environment(monkeypatch, machine):
     monkeypatch.setenv("ASSET_BACKEND", "fast")
     with pytest.raises(ValueError, match="ASSET_BACKEND"):
         chosen("auto", TINY)
+
+
+def test_auto_never_lowers_the_accuracy(machine):
+    for device in machine["cuda"] + machine["opencl"]:
+        device.has_double = False
+    assert chosen("auto", HUGE)[0] == "cuda:0"
+    assert chosen("auto", Job(1e14, 1e3, needs_double=True)) == ["cpu"]
+
+
+def test_a_full_gpu_is_tried_again_later():
+    def full(backends):
+        if backends[0].name != "cpu":
+            raise DeviceMemoryError("full")
+        return "done"
+
+    assert choice.run_on("auto", HUGE, full) == "done"
+    assert chosen("auto", HUGE)[0] == "cuda:0"

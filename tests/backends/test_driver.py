@@ -112,6 +112,7 @@ def test_a_job_larger_than_the_device(gpu_backend, monkeypatch):
 def test_a_device_without_float64(gpu_backend, monkeypatch):
     monkeypatch.setattr(open_backends(gpu_backend)[0].device, "has_double", False)
     pmat = 1 - PMAT**2
+    pmat[:9, :9] = -0.0
     np.testing.assert_allclose(1 - joint(gpu_backend, pmat), 1 - joint("cpu", pmat), 1e-3, 1e-14)
     np.testing.assert_array_equal(
         asset.largest_neighbors(pmat, (5, 2), 5, backend=gpu_backend),
@@ -129,3 +130,21 @@ def test_the_neighbours_stay_on_the_device(gpu_backend, monkeypatch):
     monkeypatch.setattr(Lane, "download", recording)
     joint(gpu_backend)
     assert sum(downloaded) == PMAT.nbytes
+
+
+def test_blocks_take_turns_on_a_nearly_full_device(gpu_backend, monkeypatch):
+    backend, held = open_backends(gpu_backend)[0], {}
+    backend.driver.trim(0)
+    allocate, release = backend.device.allocate, backend.device.release
+
+    def capped(size):
+        if sum(list(held.values())) + size > 600_000:
+            raise DeviceMemoryError("full")
+        buffer = allocate(size)
+        held[id(buffer)] = size
+        return buffer
+
+    monkeypatch.setattr(backend.device, "allocate", capped)
+    monkeypatch.setattr(backend.device, "release", lambda it: (held.pop(id(it)), release(it)))
+    monkeypatch.setattr(backend, "block_operations", 1)
+    np.testing.assert_array_equal(search(gpu_backend), search("cpu"))

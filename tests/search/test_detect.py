@@ -153,11 +153,6 @@ def test_one_progress_bar_for_long_work_only(capsys, monkeypatch):
     assert "\n" not in shown
 
 
-def test_ctrl_c_inside_numba_stays_a_ctrl_c():
-    with pytest.raises(KeyboardInterrupt), searcher.Searcher("cpu"):
-        raise SystemError("returned a result with an exception set") from KeyboardInterrupt()
-
-
 @pytest.mark.parametrize("thresholds", [(0.99, 0.99999), (0.5, 0.999)])
 def test_ctrl_c_stops_a_search(backend, thresholds):
     code = f"""

@@ -145,7 +145,7 @@ class CpuBackend:
         else:
             runs = _runs_through(among, joint, piece_rows)
 
-        allowance = max(int(PIECE_OPERATIONS / candidate_operations(joint)), 1)
+        allowance = max(int(4 * PIECE_OPERATIONS / candidate_operations(joint)), 1)
 
         def search_piece(piece: np.ndarray) -> np.ndarray:
             found, table = [np.empty((0, 2), np.int32)], new_table(x, y)

@@ -195,7 +195,7 @@ def search_runs(
     """Search each run ``(first column, first row, stop row)``, a strip less its margins wide.
 
     Returns masked pixels, and moves each run's first row past what is done. It stops early after
-    about ``allowance`` candidates, which bounds both the time and the pixels of a call.
+    the work of screening ``allowance`` candidates, which bounds its time and its pixels.
     """
     length, d = criteria.length, criteria.n_largest
     before, after = length // 2, (length - 1) // 2
@@ -243,7 +243,7 @@ def search_runs(
                 candidates,
                 waiting,
             )
-            if (row + 1 - top) % _BATCH_ROWS and row + 1 < bottom:
+            if (row + 1 - top) % _BATCH_ROWS and row + 1 < bottom and waiting <= allowance:
                 continue
             # A candidate waits until the last row of its filter has been walked.
             ready = waiting
@@ -251,6 +251,7 @@ def search_runs(
                 ready -= 1
             passed = ready
             for exact in (False, True):
+                allowance -= passed * (8 + x.peak_population // 8 if exact else 1)
                 passed = _keep_passing(
                     rows, x, y, left, candidates[:passed], criteria, levels.keys, exact, work
                 )
@@ -258,7 +259,6 @@ def search_runs(
                 found[n_found, 0], found[n_found, 1] = pixel // STRIP, left + pixel % STRIP
                 n_found += 1
             runs[run, 1] = run_stop if row + 1 == bottom else max(row + 1 - after, run_start)
-            allowance -= ready
             if allowance <= 0:
                 return found[:n_found]
             waiting -= ready

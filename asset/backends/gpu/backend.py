@@ -83,22 +83,24 @@ class GpuBackend:
         room = min(room, _MAX_SEARCH_BYTES, self.device.max_buffer_bytes)
         reported = 0
 
-        def report(count: int) -> None:
+        def keep(pixels: np.ndarray) -> np.ndarray:
             nonlocal reported
-            reported += count
-            watch(count)
+            if len(pixels) and not self.device.has_double:
+                pixels = CpuBackend().search(block, test, memory, lambda _: watch(0), pixels)
+            reported += len(pixels)
+            watch(len(pixels))
+            return pixels
 
         def attempt(share: float) -> np.ndarray:
-            report(-reported)  # an attempt that ran out of memory must not count twice
+            nonlocal reported
+            watch(-reported)  # an attempt that ran out of memory must not count twice
+            reported = 0
             with self.driver.lane() as lane:
-                return BlockSearch(self.driver, lane, block, test).run(room * share, report)
+                tiles = BlockSearch(self.driver, lane, block, test).run(room * share)
+                return np.concatenate([np.empty((0, 2), np.int32), *map(keep, tiles)])
 
         with self._searching:
-            pixels = self.driver.shrinking(attempt)
-        if self.device.has_double or not len(pixels):
-            return pixels
-        report(-reported)
-        return CpuBackend().search(block, test, memory, watch, among=pixels)
+            return self.driver.shrinking(attempt)
 
     def trim(self) -> None:
         self.driver.trim()

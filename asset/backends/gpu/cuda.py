@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import os
+import threading
 from collections.abc import Iterator
 from typing import Any
 
@@ -23,7 +24,7 @@ def _driver() -> Any:
         import pycuda.driver
     except ImportError as error:
         advice = 'Run: pip install "asset-sse[cuda]", or use conda-forge\'s pycuda.'
-        raise UnavailableError("CUDA", Lack.BINDING, str(error), advice) from error
+        raise UnavailableError("CUDA", Lack.of_import(error), str(error), advice) from error
     return pycuda.driver
 
 
@@ -34,10 +35,11 @@ def find_devices() -> list["CudaDevice"]:
         driver.init()
         devices = [CudaDevice(driver, index) for index in range(driver.Device.count())]
         if not devices:
-            raise driver.Error("the driver lists no device")
+            raise driver.Error("no CUDA-capable device is listed")
     except driver.Error as error:
         advice = "Check nvidia-smi and CUDA_VISIBLE_DEVICES; after a fork, use spawn instead."
-        raise UnavailableError("CUDA", Lack.DEVICE, str(error), advice) from error
+        lack = Lack.DEVICE if "no CUDA-capable device" in str(error) else Lack.START
+        raise UnavailableError("CUDA", lack, str(error), advice) from error
     compiler, supported = nvrtc.version()[0], driver.get_driver_version() // 1000
     if compiler > supported:
         raise UnavailableError(
@@ -59,6 +61,7 @@ class CudaDevice:
     def __init__(self, driver: Any, index: int) -> None:
         self._driver, self._device = driver, driver.Device(index)
         self._context: Any = None
+        self._lock = threading.Lock()
         self.name, self.model = f"cuda:{index}", self._device.name()
         self.compute_units = self._device.multiprocessor_count
         self.memory_bytes = self.max_buffer_bytes = self._device.total_memory()
@@ -67,7 +70,8 @@ class CudaDevice:
     def active(self) -> Iterator[None]:
         try:
             # The primary context is the one that PyTorch and CuPy use too.
-            context = self._context = self._context or self._device.retain_primary_context()
+            with self._lock:
+                context = self._context = self._context or self._device.retain_primary_context()
             context.push()
             try:
                 yield

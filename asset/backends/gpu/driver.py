@@ -22,7 +22,7 @@ Value = TypeVar("Value")
 
 # About 0.3 s on the slowest units, those that run float64 at 1/64 of their speed.
 OPERATIONS_PER_UNIT = 1e9
-_SMALLEST_SHARE = 2**-16
+_SMALLER_SHARES = [4.0**-step for step in range(1, 9)]
 _KEPT_BYTES = 64 << 20
 
 
@@ -131,6 +131,7 @@ class Driver:
         self._idle: list[Lane] = []
         self._lanes: list[Lane] = []
         self._compiling = threading.Lock()
+        self._turns, self._working = threading.Condition(), 0
         atexit.register(self._close, os.getpid())
 
     @property
@@ -190,17 +191,25 @@ class Driver:
             self._idle += lanes
 
     def shrinking(self, work: Callable[[float], Value]) -> Value:
-        """``work(1)``, then ever smaller shares of its usual memory while the device is full."""
-        share = 1.0
-        while True:
-            try:
-                return work(share)
-            except DeviceMemoryError as error:
-                if share <= _SMALLEST_SHARE:
-                    raise
-                logger.info("%s; trying smaller tiles", error)
+        """``work(1)``; if the device is full, alone on ever smaller shares of its usual memory."""
+        with self._turns:
+            self._working += 1
+        try:
+            return work(1.0)
+        except DeviceMemoryError as error:
+            logger.info("%s; trying smaller tiles", error)
+        finally:
+            with self._turns:
+                self._working -= 1
+                self._turns.notify_all()
+        with self._turns:
+            self._turns.wait_for(lambda: not self._working)
+            for share in _SMALLER_SHARES[:-1]:
+                self.trim(0)
+                with contextlib.suppress(DeviceMemoryError):
+                    return work(share)
             self.trim(0)
-            share /= 4
+            return work(_SMALLER_SHARES[-1])
 
     def _close(self, process_id: int) -> None:
         # PyCUDA frees cleanly only while the context is current, and not in a forked child.

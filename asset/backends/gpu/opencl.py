@@ -37,13 +37,13 @@ def find_devices() -> list["OpenClDevice"]:
         cl = _binding()
     except ImportError as error:
         advice = 'Run: pip install "asset-sse[opencl]"'
-        raise UnavailableError("OpenCL", Lack.BINDING, str(error), advice) from error
+        raise UnavailableError("OpenCL", Lack.of_import(error), str(error), advice) from error
     try:
         platforms = cl.get_platforms()
     except cl.Error as error:
         advice = "Install your GPU's driver, or pocl-opencl-icd to run OpenCL on the CPU."
         raise UnavailableError("OpenCL", Lack.DRIVER, str(error), advice) from error
-    devices, detail = [], "the drivers list no device"
+    devices = []
     for platform in platforms:
         with contextlib.suppress(cl.Error):  # a driver without its hardware
             devices += platform.get_devices()
@@ -51,9 +51,10 @@ def find_devices() -> list["OpenClDevice"]:
         try:
             devices = cl.choose_devices(interactive=False)
         except (cl.Error, RuntimeError) as error:
-            devices, detail = [], f"PYOPENCL_CTX: {error}"
+            advice = "Correct or unset PYOPENCL_CTX."
+            raise UnavailableError("OpenCL", Lack.START, str(error), advice) from error
     if not devices:
-        raise UnavailableError("OpenCL", Lack.DEVICE, detail, "Check the output of clinfo.")
+        raise UnavailableError("OpenCL", Lack.DEVICE, "the drivers list none", "Check clinfo.")
     devices = sorted(
         dict.fromkeys(devices),
         key=lambda device: (not device.type & cl.device_type.GPU, device.host_unified_memory),

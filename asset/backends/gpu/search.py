@@ -1,12 +1,13 @@
 """The search of a block on a device: spikes go up, masked pixels come down."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from asset.backends.axis import Axis, count_type, spikes_per_sum
-from asset.backends.base import Block, Watcher
-from asset.backends.costs import candidate_operations, pair_operations
+from asset.backends.base import Block
+from asset.backends.costs import candidate_operations, order_operations, pair_operations
 from asset.backends.gpu.driver import Driver, Lane
 from asset.backends.gpu.programs import COLUMNS, STRIP, TEAM, search_program
 from asset.backends.levels import JOINT_MARGIN, levels_for
@@ -19,6 +20,7 @@ from asset.core.threads import spans
 MAX_TILE_PIXELS = 1 << 30
 MAX_TILE_STRIPS = 16
 SURVIVOR_CAPACITY = 1 << 20
+_TEAM_HEIGHT = 256
 _BYTES_PER_PIXEL = 1 + 4 / COLUMNS
 # Ten times the relative error that S may have in float32.
 _FLOAT32_MARGIN = 1.01
@@ -69,22 +71,20 @@ class BlockSearch:
         arrays = *_in_fours(axis.indptr, axis.neurons, axis.n_neurons, TEAM), axis.bounds
         return tuple(self.lane.upload(f"{name} {part}", array) for part, array in enumerate(arrays))
 
-    def run(self, memory: float, watch: Watcher) -> np.ndarray:
-        """Search the block in tiles whose buffers take about ``memory`` bytes."""
-        found, todo = [np.empty((0, 2), np.int32)], self._tiles(memory)
+    def run(self, memory: float) -> Iterator[np.ndarray]:
+        """The pixels of one tile after another, whose buffers take about ``memory`` bytes."""
+        todo = self._tiles(memory)
         while todo:
             tile = todo.pop()
             pixels = self._search(tile, min(SURVIVOR_CAPACITY, int(memory / 64) + 64))
             if pixels is None:
                 todo += _quarters(tile)
-            else:
-                found.append(pixels)
-            watch(0 if pixels is None else len(pixels))
-        return np.concatenate(found)
+            yield np.empty((0, 2), np.int32) if pixels is None else pixels
 
     def _tiles(self, memory: float) -> list[Tile]:
         length = self.test.joint.length
-        operations = self.driver.launch_operations / pair_operations(self.block.x, self.test.joint)
+        each = pair_operations(self.block.x, self.test.joint) + self.x.peak_window / _TEAM_HEIGHT
+        operations = self.driver.launch_operations / each
         pixels = min(MAX_TILE_PIXELS, memory / 2 / _BYTES_PER_PIXEL, operations)
         table_strips = min(memory / 2, 1 << 30) / (self.y.n_neurons * STRIP * self.count_bytes)
         strips = max(int(min(MAX_TILE_STRIPS, table_strips, pixels**0.5 / STRIP)), 1)
@@ -105,7 +105,8 @@ class BlockSearch:
         first = int(y.bounds[left, 0])
         stop = int(y.bounds[min(left + columns, len(y.bounds)) - 1, 1])
         words = min(2 * self.test.half_width + 1, columns) * self.count_bytes // 4 + 2
-        for start, end in spans(stop, (1 << 28) // words, first):
+        bins = min(1 << 28, self.driver.launch_operations / (30 * y.peak_population + 30)) / words
+        for start, end in spans(stop, int(bins), first):
             place = start, end, words, left, strips
             count = (end - start) * words
             self.lane.launch(
@@ -116,7 +117,7 @@ class BlockSearch:
     def _team_height(self, rows: int, strips: int) -> int:
         """Few rows fill a large device; many repay the window that each team sums first."""
         filling = rows * strips // (32 * self.driver.device.compute_units)
-        return min(max(filling, 8), 256, rows)
+        return min(max(filling, 8), _TEAM_HEIGHT, rows)
 
     def _search(self, tile: Tile, room: int) -> np.ndarray | None:
         """The tile's masked pixels, or ``None`` if more than ``room`` survive the screen."""
@@ -146,7 +147,11 @@ class BlockSearch:
         inner = tile.row, tile.row_stop, tile.col, tile.col_stop
         scanned = self.on_x[2], self.on_y[2], *self.limits, *place, *inner, *graded
         # Any pixel may be a candidate. Ranking bytes is some eight times cheaper than doubles.
-        worst = height * STRIP * candidate_operations(joint) / 8
+        worst = (
+            height
+            * STRIP
+            * (candidate_operations(joint) / 8 + order_operations(joint.n_largest) / 2)
+        )
         for first, stop in spans(teams, int(self.driver.launch_operations / worst)):
             args = *scanned, first, stop, *self.criterion, *survivors
             lane.launch(self.kernels["screen"], (stop - first) * TEAM, *args)

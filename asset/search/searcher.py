@@ -30,8 +30,8 @@ Item = TypeVar("Item")
 Value = TypeVar("Value")
 
 MIN_BLOCK_SIDE = 512
-# A task should outlast its transfer: seconds on one core, a hundredth of a second on a GPU.
-_TASK_OPERATIONS = 1e11
+# A task should outlast its transfer: a second on one core, a hundredth of one on a GPU.
+_TASK_OPERATIONS, _GPU_TASK_OPERATIONS = 2e10, 2e11
 _LEAST_TASK_BANDS = 6
 
 
@@ -115,7 +115,10 @@ class Searcher:
                 side = (backends[0].block_operations / each) ** 0.5
                 side = min(side, raster.n_bins / len(backends))
             else:
-                side = min((_TASK_OPERATIONS / each) ** 0.5, raster.n_bins / _LEAST_TASK_BANDS)
+                work = (
+                    _TASK_OPERATIONS if self._backend in ("auto", "cpu") else _GPU_TASK_OPERATIONS
+                )
+                side = min((work / each) ** 0.5, raster.n_bins / _LEAST_TASK_BANDS)
             return self._scan(region, max(int(side), MIN_BLOCK_SIDE), backends, job)
 
         found = run_on(self._backend, job, scan) if self._executor is None else scan([])

@@ -14,8 +14,11 @@ from asset.io.contents import Contents
 from asset.io.errors import ReadError, listing, reading_as
 from asset.io.options import Options
 from asset.io.table import as_text
+from asset.spikes.recording import presumed_start
 
 _LABEL_COLUMNS = ("quality", "group", "kslabel", "label")
+#: Edges that differ by fewer seconds are the same edge.
+_ROUNDING = 1e-6
 
 
 def _ragged(table: Any, name: str) -> list[np.ndarray]:
@@ -97,10 +100,10 @@ def _trial_table(file: Any, choice: bool | str | int) -> np.ndarray | None:
 
 def _usable_trials(trials: np.ndarray, allowed: np.ndarray) -> np.ndarray:
     parts = intervals.clip(trials, allowed)
-    parts = parts[np.diff(parts)[:, 0] > 1e-6]  # slivers between edges that differ by rounding
+    parts = parts[np.diff(parts)[:, 0] > _ROUNDING]
     if not len(parts):
         raise ReadError("none of its trials lies in time that is both observed and valid")
-    if parts.shape != trials.shape or np.abs(parts - trials).max() > 1e-6:
+    if parts.shape != trials.shape or np.abs(parts - trials).max() > _ROUNDING:
         warnings.warn(
             f"The file's {len(trials)} trials were cut to the time that is both observed and "
             f"valid, which leaves {len(parts)}; .trials lists them",
@@ -109,8 +112,15 @@ def _usable_trials(trials: np.ndarray, allowed: np.ndarray) -> np.ndarray:
     return parts
 
 
+def _span(trains: list[np.ndarray]) -> np.ndarray:
+    """The one interval that holds all the spikes."""
+    ends = [end for train in trains if len(train) for end in (train.min(), train.max())] or [0]
+    # Binning takes a spike that lies on the stop for one outside, and would not warn of its loss.
+    return np.array([[presumed_start(float(min(ends))), float(max(ends)) + _ROUNDING / 10]])
+
+
 def _window(
-    file: Any, observed: np.ndarray | None, last: float, options: Options
+    file: Any, observed: np.ndarray | None, trains: list[np.ndarray], options: Options
 ) -> dict[str, Any]:
     """The fields of Contents that say what time to search."""
     trials = _trial_table(file, options.columns.trials)
@@ -121,7 +131,10 @@ def _window(
         return {} if trials is None else {"trials": trials * pq.s}
     if trials is not None:
         return {"trials": _usable_trials(trials, intervals.common(limits)) * pq.s}
-    allowed = intervals.common(limits if observed is not None else [*limits, np.array([[0, last]])])
+    span = _span(trains) if observed is None else observed
+    allowed = intervals.common([*limits, span])
+    if observed is None and np.array_equal(allowed, span):
+        return {}
     if not len(allowed):
         raise ReadError("all of its time is marked invalid")
     if len(allowed) > 1:
@@ -144,8 +157,7 @@ def _contents(file: Any, options: Options) -> tuple[dict[Any, pq.Quantity], dict
     wanted = options.wanted(_labels(units))
     rows = [row for row, unit in enumerate(ids) if wanted[row] and unit in chosen]
     trains = _ragged(units, "spike_times")
-    last = max((float(trains[row].max(initial=0)) for row in rows), default=0.0)
-    window = _window(file, _observed(units, rows), np.nextafter(last, np.inf), options)
+    window = _window(file, _observed(units, rows), [trains[row] for row in rows], options)
     return {ids[row]: pq.Quantity(trains[row], "s") for row in rows}, window
 
 

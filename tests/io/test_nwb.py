@@ -59,6 +59,15 @@ def test_invalid_times_are_left_out(write):
     )
 
 
+@pytest.mark.parametrize("start", [-0.5, 5000.0])
+def test_invalid_times_keep_the_span_of_the_spikes(start, write):
+    trains = {1: [start, start + 2.0]}
+    recording = asset.read_spikes(write(trains, invalid=[(start + 1, start + 1.5)]))
+    np.testing.assert_allclose(recording.trials.magnitude - start, [[0, 1], [1.5, 2]], atol=1e-5)
+    beside = asset.read_spikes(write(trains, invalid=[(start + 5, start + 6)]))
+    assert beside == asset.read_spikes(write(trains))
+
+
 def test_a_file_without_units(write, refusal):
     assert "no units table" in refusal(write({}))
 

@@ -1,5 +1,6 @@
 """Find the table in a text file: its separator, its header, and what the lines above it state."""
 
+import bisect
 import csv
 import itertools
 import re
@@ -96,17 +97,18 @@ def _is_units_row(cells: list[str]) -> bool:
     )
 
 
-def _named_header(lines: list[str], separator: str, asked: list[str]) -> int | None:
+def _named_header(
+    lines: list[str], rows: list[list[str]], separator: str, asked: list[str]
+) -> int | None:
     """The line that names the columns, where its names are known ones."""
+    data = [number for number, cells in enumerate(rows) if _is_data(cells)]
     best, best_score = None, 0
     for number, line in enumerate(lines):
         cells = _header_cells(line, separator)
         if len(cells) < 2 or any(map(spelling.is_number, cells)) or _is_units_row(cells):
             continue
-        following = (
-            split(later, separator) for later in lines[number + 1 :] if not COMMENT.fullmatch(later)
-        )
-        width = len(next(filter(_is_data, following), cells))
+        following = bisect.bisect(data, number)
+        width = len(rows[data[following]] if following < len(data) else cells)
         is_prose = separator not in line or separator == WHITESPACE or COMMENT.fullmatch(line)
         if (is_prose and len(cells) != width) or words(cells[0]) == ["time", "unit"]:
             continue
@@ -133,7 +135,7 @@ def find_layout(lines: list[str], asked: list[str]) -> Layout:
     """From a file's first lines and the column names that the caller gave."""
     separator = _separator(lines)
     rows = [[] if COMMENT.fullmatch(line) else split(line, separator) for line in lines]
-    header = _named_header(lines, separator, asked)
+    header = _named_header(lines, rows, separator, asked)
     start = 0 if header is None else header + 1
     # Below a header, only a row of units is no spike: any other is one, if perhaps damaged.
     begins = _is_data if header is None else lambda cells: cells and not _is_units_row(cells)

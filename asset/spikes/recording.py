@@ -208,7 +208,7 @@ class Recording(Mapping[Hashable, pq.Quantity]):
 
 
 def _brief(time: pq.Quantity) -> str:
-    return f"{round(time.item(), 3):.13g} s"
+    return f"{round(time.item(), 6):.13g} s"
 
 
 def _sorted_copy(key: Hashable, train: Any) -> pq.Quantity:

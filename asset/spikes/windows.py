@@ -115,7 +115,7 @@ def _disjoint_order(intervals: np.ndarray, slack: float) -> np.ndarray:
         first, second = order[clashes[0] : clashes[0] + 2]
         raise ValueError(
             f"trials {first} and {second} overlap, so their common spikes would seem to repeat: "
-            "give disjoint trials"
+            "give disjoint trials, or read a file without its own (trials=False)"
         )
     return order
 

@@ -16,6 +16,10 @@ from asset.stats.shuffles import FAMILIES
 from asset.stats.tables import Clusters, MotifTable, Null, SSEScores
 
 MAX_MOTIFS = 200
+#: The many pairs of a real motif raise the ordinary scores too, so the correction has a limit.
+MAX_INFLATION = 2.0
+#: Keeps the ratio of two small scores from swinging.
+_STEADY = 0.5
 #: Enough to keep a GPU busy while the host makes and scores other surrogates.
 _SURROGATES_IN_FLIGHT = 4
 # Short surrogates are searched end to end as one raster, up to these sizes.
@@ -31,6 +35,29 @@ def least_surrogates(alpha: float) -> int:
     while 1 / (count + 1) > alpha:
         count += 1
     return count
+
+
+@dataclass(frozen=True, eq=False)
+class _Draw:
+    """The raw best scores of some surrogates."""
+
+    families: np.ndarray
+    motif_scores: np.ndarray
+    sse_scores: np.ndarray
+    #: That of the family whose ordinary candidates score highest.
+    bulk: float
+
+    def null(self, bulk: float, observed: np.ndarray) -> Null:
+        """The scores, raised by as much as the data's ordinary candidates outdo the surrogates'.
+
+        A sequence makes a few high scores. Structure that no family keeps, such as assemblies
+        that are synchronous only roughly, raises all of them.
+        """
+        # Such structure lifts the very top further than the bulk, hence the power.
+        factor = min(max((bulk + _STEADY) / (self.bulk + _STEADY), 1.0) ** 1.5, MAX_INFLATION)
+        extra = (factor - 1) * self.sse_scores
+        scores = self.motif_scores + extra, self.sse_scores + extra
+        return Null(self.families, *scores, -np.sort(-observed))
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,36 +77,39 @@ class SignificanceTest:
         self._announce(raster, n_nulls=1)
         clusters = self.scan.clusters(raster)
         candidates = self._candidates(raster, clusters)
-        patterns, scores, pvalues, null = self._step_down(candidates)
+        seeds, observed = candidates.seeds()
+        draw = self._draw(candidates, observed, 0)
+        null = draw.null(candidates.bulk()[0], observed)
+        patterns, scores, pvalues = self._step_down(candidates, seeds, observed, draw)
         order = np.argsort(-scores, kind="stable")
         table = tabulate([patterns[k] for k in order], scores[order], pvalues[order])
         # An SSE counts only inside a significant motif, so one error rate covers both.
         runs = candidates.explained_sses()
         evidence, motifs = candidates.evidence[runs], candidates.explained_by[runs]
-        own = self._by_family(null.families, null.sse_scores, evidence).max(axis=0)
+        rest = draw.null(candidates.bulk()[0], observed)
+        own = self._by_family(null.families, rest.sse_scores, evidence).max(axis=0)
         joint = np.maximum(own, pvalues[motifs])
         kept = joint <= self.alpha
         sses = SSEScores(evidence[kept], joint[kept], np.argsort(order)[motifs[kept]])
         return clusters.take(candidates.owners[runs[kept]]), sses, table, null
 
     def _step_down(
-        self, candidates: Candidates
-    ) -> tuple[list[Pattern], np.ndarray, np.ndarray, Null]:
+        self, candidates: Candidates, seeds: np.ndarray, scores: np.ndarray, first: _Draw
+    ) -> tuple[list[Pattern], np.ndarray, np.ndarray]:
         """Take out a significant motif and test what is left, until nothing is significant."""
-        seeds, scores = candidates.seeds()
-        nulls = {0: self._draw_null(candidates.activity, scores, 0)}
+        draws = {0: first}
         patterns: list[Pattern] = []
         accepted: list[tuple[float, float]] = []
         while len(seeds):
-            null = nulls[max(nulls)]
+            null = draws[max(draws)].null(candidates.bulk()[0], scores)
             by_family = self._by_family(null.families, null.motif_scores, scores)
             pvalues = by_family.max(axis=0)
             if pvalues.min() > self.alpha:
-                if len(patterns) in nulls or by_family.min() > self.alpha:
+                if len(patterns) in draws or by_family.min() > self.alpha:
                     break
                 # What some surrogates keep of a strong motif can outscore a weaker one.
-                self._announce(candidates.activity.raster, len(nulls) + 1)
-                nulls[len(patterns)] = self._draw_null(candidates.activity, scores, len(patterns))
+                self._announce(candidates.activity.raster, len(draws) + 1)
+                draws[len(patterns)] = self._draw(candidates, scores, len(patterns))
                 continue
             if len(patterns) == MAX_MOTIFS:
                 warnings.warn(f"only the first {MAX_MOTIFS} motifs are reported", stacklevel=4)
@@ -92,19 +122,25 @@ class SignificanceTest:
             seeds, scores = candidates.seeds()
         scores, pvalues = np.array(accepted).reshape(-1, 2).T
         # A later motif was tested only because the earlier ones were significant.
-        return patterns, scores, np.maximum.accumulate(pvalues), nulls[0]
+        return patterns, scores, np.maximum.accumulate(pvalues)
 
-    def _draw_null(self, activity: Activity, observed: np.ndarray, stage: int) -> Null:
+    def _draw(self, candidates: Candidates, observed: np.ndarray, stage: int) -> _Draw:
         """Search surrogates until all are done or no ``observed`` score can be significant.
 
         A round is one batch of each family. Rounds are judged in their fixed order, so the
         outcome is the same however they ran.
         """
+        activity, bulk = candidates.activity, candidates.bulk()[0]
         sizes, makers = self._batch_sizes(activity.raster), list(FAMILIES.values())
         done: dict[tuple[int, int], np.ndarray] = {}
         judged: list[np.ndarray] = []
         lock, settled = threading.Lock(), threading.Event()
-        best, beaten = observed.max(initial=0), np.zeros(len(makers), np.int64)
+
+        def so_far() -> _Draw:
+            names = np.tile(list(FAMILIES), len(judged))
+            families = np.repeat(names, np.repeat(sizes[: len(judged)], len(makers)))
+            motifs, sses, bulks = np.concatenate(judged, axis=1)
+            return _Draw(families, motifs, sses, max(bulks[families == k].mean() for k in FAMILIES))
 
         def search(task: tuple[int, int]) -> None:
             if settled.is_set():
@@ -121,21 +157,19 @@ class SignificanceTest:
                     if not all(key in done for key in keys):
                         break
                     judged.append(np.concatenate([done[key] for key in keys], axis=1))
-                    beaten[:] += [(done[key][0] >= best).sum() for key in keys]
-                    if self._is_lost(best, int(beaten.max()), sum(sizes[: len(judged)])):
+                    if self._is_lost(so_far().null(bulk, observed)):
                         settled.set()
 
         # Without a sequence the first round mostly settles it, so nothing is started beyond it.
         tasks = [(number, family) for number in range(len(sizes)) for family in range(len(makers))]
         for part in (tasks[: len(makers)], tasks[len(makers) :]):
             self.scan.searcher.map(search, part, _SURROGATES_IN_FLIGHT)
-        names = np.tile(list(FAMILIES), len(judged))
-        families = np.repeat(names, np.repeat(sizes[: len(judged)], len(makers)))
-        motif_scores, sse_scores = np.concatenate(judged, axis=1)
-        return Null(families, motif_scores, sse_scores, -np.sort(-observed))
+        return so_far()
 
-    def _is_lost(self, score: float, beaten: int, tried: int) -> bool:
-        """Whether to give a score up, which can only lower the chance of a false report."""
+    def _is_lost(self, null: Null) -> bool:
+        """Whether to give up, which can only lower the chance of a false report."""
+        score, tried = null.observed_scores.max(initial=0), len(null.families) // len(FAMILIES)
+        beaten = max((null.motif_scores[null.families == k] >= score).sum() for k in FAMILIES)
         if self._pvalues(np.array(beaten), np.array(score)) > self.alpha:
             return True
         # Chernoff's bound on the binomial tail.

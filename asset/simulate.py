@@ -60,6 +60,8 @@ def background(
         ``'synchrony'``, ``'synchrony_bursts'``
             Seven groups of five neurons each fire together three times a second, in no order;
             the second kind in bursts.
+        ``'loose_synchrony'``
+            Four groups of 20 neurons each fire within 10 ms three times a second, in no order.
         ``'population_events'``
             Twice a second, 60 % of the neurons fire within 10 ms.
         ``'duplicates'``

@@ -123,6 +123,20 @@ def test_bursting_is_no_sequence(n_bursting):
     assert not detect(spikes, t_stop=3 * pq.s).motifs
 
 
+def test_loose_assemblies_are_seldom_reported():
+    data = (background(12, 10, "loose_synchrony", seed) for seed in range(8))
+    assert sum(bool(detect(spikes).motifs) for spikes in data) <= 1
+
+
+def test_slow_stereotyped_bursts_are_seldom_reported():
+    reported = 0
+    for seed in range(10):
+        events = background(3, 2, "synchrony", seed).values()
+        spikes = [np.add.outer(t.magnitude, 0.018 * np.arange(4)).ravel() * pq.s for t in events]
+        reported += bool(detect(spikes, t_stop=3.1 * pq.s).motifs)
+    assert reported <= 2
+
+
 def test_occurrences_are_given_as_trial_and_time():
     trials = [background(0.4 + 0.1 * (k % 3), rng=k) for k in range(8)]
     for k, onset in ((1, 0.1), (4, 0.3), (6, 0.0)):

@@ -18,7 +18,12 @@ def population(recording, width):
 @pytest.mark.parametrize("kind", simulate.BACKGROUNDS)
 def test_every_background_has_its_rate_and_follows_its_seed(kind):
     recording = simulate.background(kind, duration=40 * pq.s, rng=1)
-    on_top = {"synchrony": 1.05, "synchrony_bursts": 3.15, "population_events": 1.2}.get(kind, 0)
+    on_top = {
+        "synchrony": 1.05,
+        "synchrony_bursts": 3.15,
+        "population_events": 1.2,
+        "loose_synchrony": 2.4,
+    }.get(kind, 0)
     assert sum(map(len, recording.values())) / 4000 == pytest.approx(15 + on_top, rel=0.12)
     assert all(train[0] >= 0 and train[-1] < 40 * pq.s for train in recording.values())
     assert simulate.background(kind, rng=1) == simulate.background(kind, rng=1)

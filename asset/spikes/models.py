@@ -96,6 +96,7 @@ MODELS = {
     "evoked": Model(_evoked),
     "synchrony": Model(assemblies=Assemblies(7, 0.05, 3)),
     "synchrony_bursts": Model(burst_size=3, assemblies=Assemblies(7, 0.05, 3)),
+    "loose_synchrony": Model(assemblies=Assemblies(4, 0.2, 3, spread=0.01)),
     "population_events": Model(assemblies=Assemblies(1, 0.6, 2, spread=0.01)),
     "duplicates": Model(burst_size=3, duplicated_share=0.2),
 }

@@ -10,6 +10,7 @@ from asset.stats.templates import pooled_gains
 
 #: Shorter data hold too few repeats to fit a template to half of them.
 _LEAST_BINS_TO_FIT = 1000
+_BULK_RANKS = (8, 24)
 
 
 class Candidates:
@@ -31,10 +32,7 @@ class Candidates:
     def seeds(self) -> tuple[np.ndarray, np.ndarray]:
         """The strongest runs left in each data set, strongest first, and their motifs' scores."""
         n_seeds = min(max(round(self._n_bins**0.35), 4), 32)
-        order = np.flatnonzero(self._left > 0)
-        order = order[np.lexsort((-self._left[order], self._data_sets(order)))]
-        sets = self._data_sets(order)
-        seeds = order[np.arange(len(order)) - np.searchsorted(sets, sets) < n_seeds]
+        seeds = self._ranked(0, n_seeds)
         parts = self._best_parts[seeds]
         gains = pooled_gains(self.activity, parts, self._n_bins, self._reach, strict=True)
         if self._n_bins >= _LEAST_BINS_TO_FIT:
@@ -42,11 +40,17 @@ class Candidates:
         return seeds, self._left[seeds] + gains
 
     def best_scores(self) -> np.ndarray:
-        """The score of the best motif (row 0) and of the best SSE (row 1) of each data set."""
+        """As rows, for each data set: the scores of its best motif and SSE, and its bulk."""
         (seeds, scores), best = self.seeds(), np.zeros((2, self._copies))
         np.maximum.at(best[0], self._data_sets(seeds), scores)
         np.maximum.at(best[1], self._data_sets(seeds), self._left[seeds])
-        return best
+        return np.vstack([best, self.bulk()])
+
+    def bulk(self) -> np.ndarray:
+        """The mean evidence of the runs just below the top of each data set."""
+        runs = self._ranked(*_BULK_RANKS)
+        totals = np.bincount(self._data_sets(runs), self._left[runs], self._copies)
+        return totals / (_BULK_RANKS[1] - _BULK_RANKS[0])
 
     def take_out(self, seed: int, number: int) -> motifs.Pattern:
         """Grow a run into motif ``number``, remove its spikes, and mark the runs it explains."""
@@ -67,6 +71,14 @@ class Candidates:
         runs = np.flatnonzero(self.explained_by >= 0)
         runs = runs[np.argsort(-self.evidence[runs], kind="stable")]
         return runs[np.sort(np.unique(self.owners[runs], return_index=True)[1])]
+
+    def _ranked(self, start: int, stop: int) -> np.ndarray:
+        """The runs left that have these ranks in their data sets."""
+        order = np.flatnonzero(self._left > 0)
+        order = order[np.lexsort((-self._left[order], self._data_sets(order)))]
+        sets = self._data_sets(order)
+        ranks = np.arange(len(order)) - np.searchsorted(sets, sets)
+        return order[(ranks >= start) & (ranks < stop)]
 
     def _data_sets(self, runs: np.ndarray) -> np.ndarray:
         return self._runs[runs, 0] // self._n_bins

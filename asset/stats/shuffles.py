@@ -13,14 +13,34 @@ from asset.core.jit import inline, jit
 from asset.core.raster import Raster
 from asset.stats.activity import Activity, by_neuron, owners
 
-#: Spikes of one neuron at most this many bins apart are one burst.
-BURST_GAP = 2
+#: Spikes of one neuron at most this many bins apart are one burst; more if its intervals say so.
+BURST_GAP, _LONGEST_BURST_GAP = 2, 10
 #: Without a limit, a sequence on a strict beat could not be told from its surrogates.
 MAX_REGULARITY = 200.0
 
 
 @inline
-def _regularity(bins: np.ndarray, trial_stops: np.ndarray, start: int, stop: int) -> float:
+def _burst_gap(bins: np.ndarray, start: int, stop: int, width: int) -> int:
+    """The length up to which this train has the most intervals beyond a Poisson train's."""
+    count = stop - start - 1
+    if count < 2:
+        return BURST_GAP
+    silence = 1 - count / (bins[stop - 1] - bins[start])
+    best, most = BURST_GAP, 0.0
+    for gap in range(BURST_GAP, min(width, _LONGEST_BURST_GAP + 1)):
+        short = 0
+        for spike in range(start + 1, stop):
+            short += bins[spike] - bins[spike - 1] <= gap
+        excess = short / count - (1 - silence**gap)
+        if gap == BURST_GAP or excess > most + 0.1 + 0.7 / math.sqrt(count):
+            best, most = gap, max(excess, 0.0)
+    return best
+
+
+@inline
+def _regularity(
+    bins: np.ndarray, trial_stops: np.ndarray, start: int, stop: int, burst_gap: int
+) -> float:
     """The shape of the gamma process with this train's local variation, between bursts."""
     total, count, before, trial_stop = 0.0, 0, 0, 0
     for spike in range(start, stop):
@@ -28,7 +48,7 @@ def _regularity(bins: np.ndarray, trial_stops: np.ndarray, start: int, stop: int
             before, trial_stop = 0, trial_stops[bins[spike]]
             continue
         gap = bins[spike] - bins[spike - 1]
-        if gap > BURST_GAP:
+        if gap > burst_gap:
             if before:
                 total += ((gap - before) / (gap + before)) ** 2
                 count += 1
@@ -49,13 +69,14 @@ def _move_bursts(
     """One Metropolis step for each burst, in place, under its neuron's gamma process."""
     for neuron in range(len(starts) - 1):
         head, end = starts[neuron], starts[neuron + 1]
-        shape = _regularity(bins, stop, head, end)
+        gap = _burst_gap(bins, head, end, width)
+        shape = _regularity(bins, stop, head, end, gap)
         trial_start = trial_stop = 0
         while head < end:
             onset, tail = bins[head], head
             if onset >= trial_stop:
                 trial_start, trial_stop = first[onset], stop[onset]
-            while tail + 1 < end and bins[tail + 1] < min(bins[tail] + BURST_GAP + 1, trial_stop):
+            while tail + 1 < end and bins[tail + 1] < min(bins[tail] + gap + 1, trial_stop):
                 tail += 1
             length = bins[tail] - onset
             low = onset - (onset - trial_start) % width
@@ -63,9 +84,9 @@ def _move_bursts(
             follows = head > starts[neuron] and bins[head - 1] >= trial_start
             precedes = tail + 1 < end and bins[tail + 1] < trial_stop
             if follows:
-                low = max(low, bins[head - 1] + BURST_GAP + 1)
+                low = max(low, bins[head - 1] + gap + 1)
             if precedes:
-                high = min(high, bins[tail + 1] - length - BURST_GAP)
+                high = min(high, bins[tail + 1] - length - gap)
             draw = uniforms[head] * (high - low)
             step = low + int(draw) - onset
             if follows and precedes and shape > 1:

@@ -59,7 +59,9 @@ def test_the_adapters_find_out_what_is_lacking(monkeypatch):
     monkeypatch.setitem(sys.modules, "pyopencl", None)
     assert lack_of("opencl") is Lack.BINDING
     monkeypatch.setitem(
-        sys.modules, "pyopencl", types.SimpleNamespace(get_platforms=fail, Error=OSError)
+        sys.modules,
+        "pyopencl",
+        types.SimpleNamespace(__spec__="any", get_platforms=fail, Error=OSError),
     )
     assert lack_of("opencl") is Lack.DRIVER
     monkeypatch.setattr("ctypes.CDLL", fail)

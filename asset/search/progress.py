@@ -2,9 +2,12 @@
 
 import threading
 import time
+import warnings
 from typing import Any
 
 DELAY_SECONDS = 1.5
+# After this much work, a forecast this long earns a warning.
+_SETTLED_SECONDS, _LONG_SECONDS = 20, 24 * 3600
 _FORMAT = "searching: {percentage:3.0f}%|{bar}| {elapsed} gone, {remaining} left"
 
 
@@ -15,6 +18,7 @@ class Progress:
         self.total = 0
         self._enabled, self._start = enabled, time.monotonic()
         self._done = self._resumed = 0
+        self._warned = False
         self._bar: Any = None
         self._lock = threading.Lock()
 
@@ -26,6 +30,14 @@ class Progress:
             elapsed = time.monotonic() - self._start
             if not self._enabled or elapsed < DELAY_SECONDS:
                 return
+            left = (self.total - self._done) * elapsed / max(self._done - self._resumed, 1)
+            if left > _LONG_SECONDS and elapsed > _SETTLED_SECONDS and not self._warned:
+                self._warned = True
+                warnings.warn(
+                    f"this search may take {left / 3600:.0f} hours. The time grows with the square "
+                    "of the number of bins: check bin_size, set max_lag, or use a GPU.",
+                    stacklevel=2,
+                )
             if self._bar is None:
                 from tqdm.auto import tqdm
 

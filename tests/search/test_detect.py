@@ -180,3 +180,14 @@ def test_ctrl_c_stops_a_search(backend, thresholds):
         finally:
             child.kill()
     assert output.split()[-2:] == ["stopped", str(len(detect().sses))]
+
+
+def test_a_forecast_of_days_names_the_settings(monkeypatch):
+    bar = progress.Progress(True)
+    bar.total = 10**6
+    monkeypatch.setattr(bar, "_start", time.monotonic() - 36)
+    with pytest.warns(UserWarning, match="hours.*bin_size.*max_lag") as caught:
+        bar.advance(1)
+        bar.advance(1)
+    bar.close()
+    assert len(caught) == 1

@@ -1,6 +1,7 @@
 """The OpenCL adapter, on PyOpenCL."""
 
 import contextlib
+import importlib.util
 import os
 import re
 import threading
@@ -18,6 +19,8 @@ _CPU_LOCK = threading.Lock()
 
 
 def _binding() -> Any:
+    if importlib.util.find_spec("pyopencl") is None:
+        raise ModuleNotFoundError("No module named 'pyopencl'")
     import platformdirs
 
     # PyOpenCL raises at its first kernel unless it can write this cache or is told to do without.

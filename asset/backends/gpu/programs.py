@@ -12,6 +12,8 @@ from asset.core.settings import JointFilter
 #: In the search, a team of threads walks a strip, each thread on its own columns.
 TEAM, COLUMNS = 32, 16
 STRIP = TEAM * COLUMNS
+#: Rows whose levels are stored together.
+STACK = 2
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,7 @@ def search_program(joint: JointFilter, double: bool, count_bits: int) -> Program
         "COUNT_BITS": count_bits,
         "TEAM": TEAM,
         "COLUMNS": COLUMNS,
+        "STACK": STACK,
         "MEAN_SHIFT": levels.MEAN_SHIFT,
         "MEAN_OFFSET": levels.MEAN_OFFSET,
         "MEAN_DISCOUNT": f"{levels.MEAN_DISCOUNT}f",

@@ -7,9 +7,9 @@ import numpy as np
 
 from asset.backends.axis import Axis, count_type, spikes_per_sum
 from asset.backends.base import Block
-from asset.backends.costs import candidate_operations, order_operations, pair_operations
+from asset.backends.costs import candidate_operations, pair_operations
 from asset.backends.gpu.driver import Driver, Lane
-from asset.backends.gpu.programs import COLUMNS, STRIP, TEAM, search_program
+from asset.backends.gpu.programs import COLUMNS, STACK, STRIP, TEAM, search_program
 from asset.backends.levels import JOINT_MARGIN, levels_for
 from asset.backends.tiling import Tile
 from asset.core.jit import jit
@@ -68,7 +68,7 @@ class BlockSearch:
         )
 
     def _upload(self, name: str, axis: Axis) -> tuple[Any, ...]:
-        arrays = *_in_fours(axis.indptr, axis.neurons, axis.n_neurons, TEAM), axis.bounds
+        arrays = *_in_fours(axis.indptr, axis.neurons, axis.n_neurons, 2 * TEAM), axis.bounds
         return tuple(self.lane.upload(f"{name} {part}", array) for part, array in enumerate(arrays))
 
     def run(self, memory: float) -> Iterator[np.ndarray]:
@@ -86,7 +86,7 @@ class BlockSearch:
         each = pair_operations(self.block.x, self.test.joint) + self.x.peak_window / _TEAM_HEIGHT
         operations = self.driver.launch_operations / each
         pixels = min(MAX_TILE_PIXELS, memory / 2 / _BYTES_PER_PIXEL, operations)
-        table_strips = min(memory / 2, 1 << 30) / (self.y.n_neurons * STRIP * self.count_bytes)
+        table_strips = min(memory / 2, 1 << 30) / (2 * self.y.n_neurons * STRIP * self.count_bytes)
         strips = max(int(min(MAX_TILE_STRIPS, table_strips, pixels**0.5 / STRIP)), 1)
         width, height = strips * STRIP - length + 1, max(int(pixels / (strips * STRIP)), length)
         first, stop = self.block.columns()
@@ -101,7 +101,7 @@ class BlockSearch:
     def _tabulate(self, left: int, strips: int) -> tuple[Any, ...]:
         """Returns the table, with the kernel arguments that describe it."""
         y, columns = self.y, strips * STRIP
-        table = self.lane.zeros("table", (y.n_neurons + 1) * columns * self.count_bytes)
+        table = self.lane.zeros("table", 2 * (y.n_neurons + 1) * columns * self.count_bytes)
         first = int(y.bounds[left, 0])
         stop = int(y.bounds[min(left + columns, len(y.bounds)) - 1, 1])
         words = min(2 * self.test.half_width + 1, columns) * self.count_bytes // 4 + 2
@@ -131,8 +131,8 @@ class BlockSearch:
         teams = bands * strips
         place = top, bottom, left, strips, height
         table = self._tabulate(left, strips)
-        graded = (
-            lane.buffer("levels", (bottom - top) * strips * STRIP + 8),  # read in eights
+        graded = (  # reading levels in eights runs a cell past the last stack
+            lane.buffer("levels", (bottom - top + 2 * STACK) * strips * STRIP),
             lane.buffer("lists", teams * height * TEAM * 4),
             lane.buffer("list lengths", teams * TEAM * 4),
         )
@@ -147,11 +147,7 @@ class BlockSearch:
         inner = tile.row, tile.row_stop, tile.col, tile.col_stop
         scanned = self.on_x[2], self.on_y[2], *self.limits, *place, *inner, *graded
         # Any pixel may be a candidate. Ranking bytes is some eight times cheaper than doubles.
-        worst = (
-            height
-            * STRIP
-            * (candidate_operations(joint) / 8 + order_operations(joint.n_largest) / 2)
-        )
+        worst = height * STRIP * (candidate_operations(joint) / 8 + joint.n_largest**3 / 6)
         for first, stop in spans(teams, int(self.driver.launch_operations / worst)):
             args = *scanned, first, stop, *self.criterion, *survivors
             lane.launch(self.kernels["screen"], (stop - first) * TEAM, *args)

@@ -9,6 +9,13 @@
 
 typedef struct ALIGNED(COLUMNS) { uint word[COLUMNS / 4]; } LevelCell;
 
+// Where the cell with a pixel's level lies. The cells of STACK rows lie together, so that a
+// filter touches few of the memory's bursts: fetching those is what bounds the screen.
+DEVICE int level_cell(int row, int col, int strips)
+{
+    return ((uint)row / STACK * (strips * TEAM) + (uint)col / COLUMNS) * STACK + (uint)row % STACK;
+}
+
 // One thread adds the spikes of one bin to one word of their neurons' rows of a zeroed table.
 KERNEL tabulate(INPUT(int) indptr, INPUT(int) offsets, INPUT(Bounds) bounds, int n_neurons,
                 int first_bin, int stop_bin, int words_per_bin, int left, int strips,
@@ -20,15 +27,19 @@ KERNEL tabulate(INPUT(int) indptr, INPUT(int) offsets, INPUT(Bounds) bounds, int
     int start = max(bounds[bin].start - left, 0);
     int stop = min(bounds[bin].stop - left, strips * STRIP);
     int col = (start / PER_WORD + THREAD % words_per_bin) * PER_WORD;
-    uint increment = 0;
-    for (int lane = 0; lane < PER_WORD; lane++)
-        if (start <= col + lane && col + lane < stop)
-            increment |= (1u | (uint)(col + lane == bin - left) << (COUNT_BITS - 1))
-                         << lane * COUNT_BITS;
+    uint counted = 0, fired = 0;
+    for (int lane = 0; lane < PER_WORD; lane++) {
+        counted |= (uint)(start <= col + lane && col + lane < stop) << lane * COUNT_BITS;
+        fired |= (uint)(col + lane == bin - left) << lane * COUNT_BITS;
+    }
     int word = cell_index(col, n_neurons) * WORDS + col % COLUMNS / PER_WORD;
-    for (int64 at = 4 * (int64)indptr[bin]; increment && at < 4 * (int64)indptr[bin + 1]; at++)
-        if (offsets[at] < n_neurons * TEAM)
-            atomic_add(table + word + offsets[at] * WORDS, increment);
+    for (int64 at = 4 * (int64)indptr[bin]; counted && at < 4 * (int64)indptr[bin + 1]; at++) {
+        if (offsets[at] == n_neurons * NEURON)
+            return;
+        atomic_add(table + word + offsets[at] * WORDS, counted);
+        if (fired)
+            atomic_add(table + word + (offsets[at] + FIRED) * WORDS, fired);
+    }
 }
 
 // Writes every pixel's level. Each thread lists its rows that hold a candidate, as the row
@@ -54,12 +65,11 @@ KERNEL scan(INPUT(int) indptr, INPUT(uint4) fours, INPUT(Bounds) bounds_x, int n
         }
         INPUT(Cell) cells = table + cell_index(col, n_neurons);
         OPAQUE(cells);
-        OUTPUT(LevelCell) out = levels + (start - top) * (strips * TEAM) + col / COLUMNS;
         Walk walk;
         start_walk(&walk, indptr, bounds_x[start]);
         int window_length = 0;
         float row_scale = 0;
-        ROLLED for (int row = start; row < end; row++, out += strips * TEAM) {
+        ROLLED for (int row = start; row < end; row++) {
             Bounds bounds = bounds_x[row];
             walk_to(&walk, row, bounds, indptr, fours, cells, fours_per_sum);
             if (bounds.stop - bounds.start != window_length)
@@ -76,7 +86,7 @@ KERNEL scan(INPUT(int) indptr, INPUT(uint4) fours, INPUT(Bounds) bounds_x, int n
                 }
                 any |= graded.word[w];
             }
-            *out = graded;
+            levels[level_cell(row - top, col, strips)] = graded;
             if (any & 0x80808080u) {  // the top bit of a level marks a candidate
                 uint entry = (uint)(row - start) << COLUMNS;
                 UNROLL for (int w = 0; w < COLUMNS / 4; w++)
@@ -99,14 +109,17 @@ DEVICE Cut cut_filter(int row, Bounds x, int col, Bounds y)
 }
 
 // Scattered loads cost the same whatever their size, so levels are read eight at a time.
-DEVICE uint64 eight_levels(INPUT(uint64) levels, int at)
+DEVICE uint64 eight_levels(INPUT(uint64) levels, int row, int col, int strips)
 {
-    int shift = (at & 7) * 8;
-    return levels[at >> 3] >> shift | levels[(at >> 3) + 1] << 1 << (63 - shift);
+    uint64 part[2];
+    UNROLL for (int i = 0; i < 2; i++, col += 8)
+        part[i] = levels[level_cell(row, col, strips) * (COLUMNS / 8) + (uint)col % COLUMNS / 8];
+    return part[0] >> (col & 7) * 8 | part[1] << 1 << (63 - (col & 7) * 8);
 }
 
-DEVICE bool may_pass(INPUT(uint64) levels, int corner, int pitch, Cut cut, INPUT(real) floors,
-                     real bound)
+// `row` and `col` place the filter's corner in the tile.
+DEVICE bool may_pass(INPUT(uint64) levels, int row, int col, int strips, Cut cut,
+                     INPUT(real) floors, real bound)
 {
     int ranking[D];
     UNROLL for (int place = 0; place < D; place++)
@@ -116,7 +129,7 @@ DEVICE bool may_pass(INPUT(uint64) levels, int corner, int pitch, Cut cut, INPUT
     if (n == entries_within(LENGTH, WIDTH, 0, LENGTH, 0, LENGTH)) {
         UNROLL for (int a = 0; a < LENGTH; a++) {
             int start = a > WIDTH ? a - WIDTH : 0;
-            uint64 eight = eight_levels(levels, corner + a * pitch + start);
+            uint64 eight = eight_levels(levels, row + a, col + start, strips);
             UNROLL for (int b = 0; b <= 2 * WIDTH; b++)
                 if (start + b <= a + WIDTH && start + b < LENGTH)
                     RANK(int, ranking, (int)word_part((uint)(eight >> b / 4 * 32), b % 4, 8));
@@ -129,7 +142,7 @@ DEVICE bool may_pass(INPUT(uint64) levels, int corner, int pitch, Cut cut, INPUT
             uint64 eight = 0;
             ROLLED for (int b = start; b < stop; b++, eight >>= 8) {
                 if ((b - start) % 8 == 0)
-                    eight = eight_levels(levels, corner + a * pitch + b);
+                    eight = eight_levels(levels, row + a, col + b, strips);
                 RANK(int, ranking, (int)(eight & 255));
             }
         }
@@ -165,7 +178,7 @@ KERNEL screen(INPUT(Bounds) bounds_x, INPUT(Bounds) bounds_y, INPUT(int) first, 
     int bands = (bottom - top + height - 1) / height, team = first_team + THREAD / TEAM;
     if (team >= stop_team)
         return;
-    int pitch = strips * STRIP, owner = 0, item = THREAD % TEAM - TEAM, row = 0;
+    int owner = 0, item = THREAD % TEAM - TEAM, row = 0;
     uint columns = 0;
     for (;;) {
         if (!columns) {
@@ -182,9 +195,8 @@ KERNEL screen(INPUT(Bounds) bounds_x, INPUT(Bounds) bounds_y, INPUT(int) first, 
         columns ^= 1u << bit;
         if (row >= inner_top && row < inner_bottom && col >= max(inner_left, first[row])
             && col < min(inner_right, stop[row])) {
-            int corner = (row - BEFORE - top) * pitch + col - BEFORE - left;
             Cut cut = cut_filter(row, bounds_x[row], col, bounds_y[col]);
-            if (may_pass(levels, corner, pitch, cut, floors, bound)
+            if (may_pass(levels, row - BEFORE - top, col - BEFORE - left, strips, cut, floors, bound)
                 && !append(count, survivors, capacity, row, col))
                 return;
         }

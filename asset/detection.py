@@ -162,6 +162,7 @@ def detect(
         if alpha is None:
             searcher.expect(scan.pairs(raster))
             return Result(binned, settings, None, _versions(), scan.clusters(raster))
+        _warn_if_untestable(scan, binned)
         if thresholds is None:
             scan, settings = _thin_out(scan, binned, settings, kernel_width is None)
         if n_surrogates is None:
@@ -205,6 +206,21 @@ def _check_seed(rng: Any, draw: bool) -> int | None:
         return None
     generator = np.random.default_rng(rng)
     return int(generator.integers(2**63)) if draw else None
+
+
+def _warn_if_untestable(scan: Scan, binned: BinnedSpikes) -> None:
+    """Finding nothing should not read as evidence where nothing could have been found."""
+    n_active = np.count_nonzero(np.bincount(binned.raster.neurons))
+    if not scan.pairs(binned.raster):
+        reason = (
+            f"no two bins are the filter's length ({scan.test.joint.length} bins) apart: use more "
+            "data, a smaller bin_size or a longer max_lag"
+        )
+    elif n_active < 3:
+        reason = f"a sequence needs at least 3 neurons that fire, and these data have {n_active}"
+    else:
+        return
+    warnings.warn(f"nothing could be tested, since {reason}", stacklevel=3)
 
 
 def _thin_out(

@@ -215,10 +215,17 @@ def test_the_lag_is_cut_with_a_warning_where_nothing_else_helps(monkeypatch):
     assert len(result.motifs[0].onsets) == 60
 
 
-@pytest.mark.parametrize("seconds", [0.005, 0.03, 1])
-@pytest.mark.parametrize("hertz", [0, 15, 2000])
-def test_degenerate_data_give_an_empty_result(seconds, hertz):
-    result = detect(background(seconds, hertz))
+@pytest.mark.parametrize(
+    ("seconds", "hertz", "reason"),
+    [(0.005, 15, "no two bins"), (0.03, 2000, "no two bins"), (1, 0, "at least 3 neurons")],
+)
+def test_data_that_cannot_be_tested_get_a_warning(seconds, hertz, reason):
+    with pytest.warns(UserWarning, match=f"nothing could be tested.*{reason}"):
+        assert not detect(background(seconds, hertz)).motifs
+
+
+def test_neurons_that_fire_in_every_bin_give_an_empty_result():
+    result = detect(background(1, 2000))
     assert (result.motifs, len(result.sses)) == ([], 0)
     assert repr(result).startswith("No significant sequence")
 

@@ -21,8 +21,6 @@ _LEAST_HITS = 0.45
 _LEAST_SHARE = 0.7
 #: So may those beyond a step of this size in the ranking.
 _LARGEST_STEP = 0.1
-#: A member fires at least this share as reliably as the usual one.
-_LEAST_PART = 0.35
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,45 +106,78 @@ def _for_fitting(ranked: np.ndarray, n_good: int) -> np.ndarray:
     return ranked[: 2 * n_good if n_good >= _SEVERAL else n_good]
 
 
-def _refit(activity: Activity, template: np.ndarray, onsets: np.ndarray, reach: int) -> np.ndarray:
-    """The neurons that fire at one delay in these occurrences more than their rates explain."""
-    if len(onsets) <= 2:
-        return template
-    n_neurons, span = activity.raster.n_neurons, template[-1, 1] + 1
-    flank = WIDER * reach
-    _, _, neurons, delays = _nearby(activity, onsets, flank, span + flank)
-    width = span + 2 * flank
+def _aligned_counts(
+    activity: Activity, template: np.ndarray, onsets: np.ndarray, flank: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """By neuron and delay from ``-flank``: the spikes, the occurrences, and the chance of one."""
+    n_neurons, width = activity.raster.n_neurons, template[-1, 1] + 1 + 2 * flank
+    _, _, neurons, delays = _nearby(activity, onsets, flank, width - flank)
     counts = np.bincount(neurons * width + delays + flank, minlength=n_neurons * width)
     counts = counts.reshape(n_neurons, width)
     first, stop = (bound[onsets] - onsets + flank for bound in activity.columns[2:])
     recorded = np.cumsum(np.bincount(np.maximum(first, 0), minlength=width))
     recorded -= np.cumsum(np.bincount(np.minimum(stop, width), minlength=width + 1))[:width]
     rates = (counts.sum(axis=1, keepdims=True) + 0.5) / recorded.sum()
-    is_member = np.zeros(n_neurons, bool)
-    is_member[template[:, 0]] = True
     # Neurons outside the motif show how much the whole population rises at each delay.
-    others = counts[~is_member].sum(axis=0) / np.maximum(rates[~is_member].sum() * recorded, 1e-9)
-    chance = rates * np.maximum(others, 1)
+    is_other = ~np.isin(np.arange(n_neurons), template[:, 0])
+    others, usual = counts[is_other].sum(axis=0), rates[is_other].sum() * recorded
+    rise = (others - np.sqrt(others)) / np.maximum(usual, 1e-9)  # less its sampling error
+    return counts, recorded, np.minimum(rates * np.maximum(rise, 1), 1)
 
-    def with_neighbors(values: np.ndarray) -> np.ndarray:
-        return values[..., :-2] + values[..., 1:-1] + values[..., 2:]
 
-    sharp = binomial_surprise(counts, recorded, chance)[:, 1:-1]
-    chances = with_neighbors(chance * recorded) / np.maximum(with_neighbors(recorded), 1)
-    loose = binomial_surprise(with_neighbors(counts), with_neighbors(recorded), chances)
-    within = slice(flank - 1 - reach, flank - 1 + span + reach)
-    sharp, loose = sharp[:, within], loose[:, within]
-    peaks = (sharp + loose).argmax(axis=1)
-    strength = np.maximum(sharp, loose)[np.arange(n_neurons), peaks]
-    excess = with_neighbors(counts - chance * recorded)[:, within][np.arange(n_neurons), peaks]
-    part = excess / max(np.median(excess[is_member]), 1.0)
-    # Few occurrences single out no neuron; many single out even those that seldom take part.
-    stands_out = strength > math.log(sharp.size) + (0 if len(onsets) >= _SEVERAL else 2)
-    members = np.flatnonzero(np.where(stands_out, part > _LEAST_PART, is_member & (part > 0.6)))
+def _timing(
+    exact: np.ndarray, near: np.ndarray, chance: np.ndarray, n_occurrences: int
+) -> tuple[float, float]:
+    """How often a member fires in its bin, and how often one bin off.
+
+    Members are chosen for being on time, which flatters them. So this asks of every neuron and
+    delay instead: given spikes in two occurrences, beyond chance, where is that of a third?
+    """
+    pairs, thirds = exact * (exact - 1), n_occurrences - 2
+    by_chance = n_occurrences * (n_occurrences - 1) * chance**2
+    total = max((pairs - by_chance).sum(), 1.0) * thirds
+    on_time = (pairs * (exact - 2) - by_chance * thirds * chance).sum() / total
+    off = (pairs * (near - 2 * chance * (n_occurrences - exact))).sum() / total
+    on_time = min(max(on_time, 0.1), 0.88)
+    return on_time, min(max(off, 0.06), 0.94 - on_time)
+
+
+def _refit(activity: Activity, template: np.ndarray, onsets: np.ndarray, reach: int) -> np.ndarray:
+    """The neurons, with their delays, that more likely than not fire as the members do."""
+    if len(onsets) <= 2:
+        return template
+    counts, recorded, chance = _aligned_counts(activity, template, onsets, WIDER * reach)
+    delays = np.arange(-reach, template[-1, 1] + 1 + reach) + WIDER * reach
+    exact, recorded, chance = counts[:, delays], recorded[delays], chance[:, delays]
+    near = np.minimum(counts[:, delays - 1] + counts[:, delays + 1], recorded - exact)
+    inside = np.s_[:, reach : len(delays) - reach]
+    on_time, off = _timing(exact[inside], near[inside], chance[inside], len(onsets))
+    absent = 1 - on_time - off
+    odds = (
+        exact * np.log(absent + on_time / chance)
+        + near * np.log(absent + off / 2 / chance)
+        + (recorded - exact - near) * np.log(absent)
+    )
+    # Most members lie among the present ones, not in the margins searched for more.
+    odds[:, :reach] -= 1
+    odds[:, -reach:] -= 1
+    peaks = odds.argmax(axis=1)
+    margins = odds.max(axis=1) - math.log(odds.size / len(template)) - 0.3
+    members = np.flatnonzero(margins > 0)
     if len(members) < max(3, len(template) // 3):
         return template
     members = members[np.argsort(peaks[members], kind="stable")]
+    members = members[_core(peaks[members], margins[members], reach)]
     return np.stack([members, peaks[members] - peaks[members[0]]], axis=1)
+
+
+def _core(delays: np.ndarray, margins: np.ndarray, reach: int) -> slice:
+    """The members less strays at either end, which would shift every onset."""
+    company = np.searchsorted(delays, delays + 2) - np.searchsorted(delays, delays - 1)
+    groups = np.concatenate([[0], np.cumsum(np.diff(delays) > reach)])
+    is_large = np.bincount(groups)[groups] >= len(delays) / 10
+    firm = np.flatnonzero(is_large & ((company >= 3) | (margins > 4)))
+    return slice(firm[0], firm[-1] + 1) if len(firm) >= len(delays) / 2 else slice(None)
 
 
 def _is_rival(

@@ -61,7 +61,7 @@ class Candidates:
             self.activity, self._runs[near], self._reach, self._gap
         )
         self._left[near] = np.minimum(self._left[near], left)
-        self._left[seed] = 0
+        self._left[seed] = self._left[near[self._join(near, pattern)]] = 0
         is_explained = (self._left < self.evidence / 2) & (self.explained_by < 0)
         self.explained_by[is_explained], self._left[is_explained] = number, 0
         return pattern
@@ -95,6 +95,14 @@ class Candidates:
             seed = seeds[best] - [start, start, 0, 0]
             gains[best] = motifs.cross_fitted_gain(activity, seed, reach)
         return gains
+
+    def _join(self, runs: np.ndarray, pattern: motifs.Pattern) -> np.ndarray:
+        """Whether each run joins two occurrences in step, as neurons that the motif missed do."""
+        starts, stops, lags = self._runs[runs].T[:3]
+        onsets = pattern.onsets
+        earlier = onsets[np.maximum(np.searchsorted(onsets, stops) - 1, 0)]
+        later = np.searchsorted(onsets, [earlier + lags - 1, earlier + lags + 2])
+        return (earlier < stops) & (starts < earlier + pattern.span) & (later[0] < later[1])
 
     def _touch(self, pattern: motifs.Pattern) -> np.ndarray:
         """Whether either end of each run lies near an occurrence."""

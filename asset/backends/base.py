@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -20,6 +20,16 @@ class KernelOptions:
     order_threads: int | None = None
     neighbor_threads: int | None = None
     float32: bool = False
+
+
+class FilterCall(NamedTuple):
+    """A pass of the filter, which fills ``out[row, col]`` wherever ``row - col >= lag``."""
+
+    pmat: np.ndarray
+    joint: JointFilter
+    lag: int
+    options: KernelOptions
+    out: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,25 +70,11 @@ class Backend(Protocol):
     concurrent_blocks: int
     block_operations: float
 
-    def largest_neighbors(
-        self,
-        pmat: np.ndarray,
-        joint: JointFilter,
-        lag: int,
-        options: KernelOptions,
-        out: np.ndarray,
-    ) -> None:
-        """Fill ``out[row, col]`` in ascending order wherever ``row - col >= lag``."""
+    def largest_neighbors(self, call: FilterCall) -> None:
+        """Give each pixel its largest neighbours, in ascending order."""
 
-    def joint_matrix(
-        self,
-        pmat: np.ndarray,
-        joint: JointFilter,
-        lag: int,
-        options: KernelOptions,
-        out: np.ndarray,
-    ) -> None:
-        """Fill ``out[row, col]`` wherever ``row - col >= lag``."""
+    def joint_matrix(self, call: FilterCall) -> None:
+        """Give each pixel its joint probability."""
 
     def survival(
         self, u: np.ndarray, n: np.ndarray, options: KernelOptions, out: np.ndarray

@@ -1,11 +1,9 @@
 """The joint probability matrix and its two stages."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 
-from asset.backends.base import KernelOptions
+from asset.backends.base import FilterCall
 from asset.backends.choice import run_on
 from asset.backends.costs import Job, filter_operations, order_operations, ranking_operations
 from asset.backends.tiling import least_lag
@@ -13,69 +11,11 @@ from asset.core.checks import whole_number
 from asset.core.memory import require_memory, zeros
 from asset.core.settings import (
     DEFAULT_MIN_P_VALUE,
-    MAX_FILTER_LENGTH,
     MAX_N_LARGEST,
     JointFilter,
     check_filter_shape,
 )
-from asset.core.threads import spans, thread_map
-
-_MAX_THREADS = 1024
-_CHECKED_AT_ONCE = 1 << 18
-# In the bits of a float64, every negative number and NaN lies above 1.
-_BITS_OF_ONE = np.float64(1).view(np.uint64)
-
-
-def _kernel_options(precision: str, cuda_threads: Any) -> KernelOptions:
-    if precision not in ("double", "float"):
-        raise ValueError(f'precision must be "double" or "float", not {precision!r}')
-    counts: list[int | None] = [None, None]
-    if isinstance(cuda_threads, tuple):
-        if len(cuda_threads) != 2:
-            raise ValueError(
-                f"a cuda_threads tuple is (order statistics, neighbours), not {cuda_threads!r}"
-            )
-        counts = [whole_number(n, "each of cuda_threads", 1, _MAX_THREADS) for n in cuda_threads]
-    elif cuda_threads is not None:
-        counts[0] = whole_number(cuda_threads, "cuda_threads", 1, _MAX_THREADS)
-    return KernelOptions(counts[0], counts[1], precision == "float")
-
-
-def _real_array(values: ArrayLike, name: str) -> np.ndarray:
-    if np.ma.is_masked(values):
-        raise ValueError(f"{name} has masked entries; fill them first")
-    array = np.asarray(values)
-    if array.dtype.kind not in "fiub":
-        raise ValueError(f"{name} must hold real numbers, not {array.dtype}")
-    return array
-
-
-def _require_probabilities(matrix: np.ndarray, name: str) -> None:
-    transposed = abs(matrix.strides[0]) < abs(matrix.strides[1])
-    lines = matrix.T if transposed else matrix
-
-    def check(span: tuple[int, int]) -> None:
-        part = lines[slice(*span)]
-        if part.dtype == np.float64 and part.view(np.uint64).max() <= _BITS_OF_ONE:
-            return
-        if not (part.min() >= 0 and part.max() <= 1):
-            line, at = np.argwhere(~((part >= 0) & (part <= 1)))[0]
-            row, col = (at, span[0] + line) if transposed else (span[0] + line, at)
-            raise ValueError(f"{name} must lie from 0 to 1, but [{row}, {col}] is {part[line, at]}")
-
-    if matrix.size:
-        thread_map(check, spans(len(lines), _CHECKED_AT_ONCE // lines.shape[1]))
-
-
-def _checked_pmat(pmat: ArrayLike, symmetric: bool, depth: int, output: str) -> np.ndarray:
-    matrix = _real_array(pmat, "pmat")
-    if matrix.ndim != 2 or not matrix.size:
-        raise ValueError(f"pmat must be a matrix with entries, but its shape is {matrix.shape}")
-    if symmetric and matrix.shape[0] != matrix.shape[1]:
-        raise ValueError(f"a symmetric pmat must be square, but its shape is {matrix.shape}")
-    require_memory(matrix.shape + (depth,) * (depth > 1), np.float64, output)
-    _require_probabilities(matrix, "pmat")
-    return matrix
+from asset.stats.joint_checks import checked_pmat, checked_rows, kernel_options, real_array
 
 
 def _filter_job(
@@ -156,41 +96,13 @@ def largest_neighbors(
     [0.1, 0.7]
     """
     joint = JointFilter.checked(filter_shape, n_largest)
-    options, d = _kernel_options("double", cuda_threads), joint.n_largest
-    matrix = _checked_pmat(pmat, symmetric, d, "the array of neighbours")
+    options, d = kernel_options("double", cuda_threads), joint.n_largest
+    matrix = checked_pmat(pmat, symmetric, d, "the array of neighbours")
     out, lag = np.zeros((*matrix.shape, d)), least_lag(matrix.shape, joint, symmetric)
+    call = FilterCall(matrix, joint, lag, options, out)
     job = _filter_job(matrix, symmetric, ranking_operations(joint), d, False)
-    run_on(backend, job, lambda on: on[0].largest_neighbors(matrix, joint, lag, options, out))
+    run_on(backend, job, lambda on: on[0].largest_neighbors(call))
     return out
-
-
-def _checked_rows(u: np.ndarray, n: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    counts, d = np.asarray(n), u.shape[-1]
-    most = MAX_FILTER_LENGTH**2
-    if counts.dtype.kind not in "iu" or (
-        counts.size and not 1 <= counts.min() <= counts.max() <= most
-    ):
-        raise ValueError(f"n must hold ints from 1 to {most}")
-    try:
-        counts = np.broadcast_to(counts, u.shape[:-1]).reshape(-1)
-    except ValueError:
-        raise ValueError(f"n of shape {counts.shape} does not fit u of shape {u.shape}") from None
-    rows = u.reshape(-1, d)
-    _require_probabilities(rows, "u")
-
-    def check(span: tuple[int, int]) -> None:
-        part, sizes = rows[slice(*span)], counts[slice(*span)]
-        flat = part.ravel()
-        falls = flat[1:] < flat[:-1]
-        falls[d - 1 :: d] = False
-        if falls.any():
-            raise ValueError(f"u must be ascending, but row {span[0] + falls.argmax() // d} is not")
-        short = np.flatnonzero(sizes < d)
-        if part[short, d - 1 - sizes[short].astype(int)].any():
-            raise ValueError(f"where n is below the {d} values of a row, the surplus must be zeros")
-
-    thread_map(check, spans(len(rows), _CHECKED_AT_ONCE // d))
-    return rows, counts
 
 
 def joint_survival(
@@ -225,13 +137,13 @@ def joint_survival(
     >>> asset.joint_survival([[0.5], [0.9]], 2).round(6).tolist()
     [0.75, 0.19]
     """
-    options, values = _kernel_options(precision, cuda_threads), _real_array(u, "u")
+    options, values = kernel_options(precision, cuda_threads), real_array(u, "u")
     if values.ndim == 0 or not 1 <= values.shape[-1] <= MAX_N_LARGEST:
         raise ValueError(
             f"each row of u must hold 1 to {MAX_N_LARGEST} values, but its shape is {values.shape}"
         )
     out = zeros(values.shape[:-1], np.float64, "the result")
-    rows, counts = _checked_rows(values, n)
+    rows, counts = checked_rows(values, n)
     job = Job(
         len(rows) * 4 * order_operations(rows.shape[1]),
         rows.size * 8 + len(rows) * 12,
@@ -292,9 +204,10 @@ def joint_probability_matrix(
     [0.9997, 0.0]
     """
     joint = JointFilter.checked(filter_shape, n_largest, min_p_value)
-    options = _kernel_options(precision, cuda_threads)
-    matrix = _checked_pmat(pmat, symmetric, 1, "the joint matrix")
+    options = kernel_options(precision, cuda_threads)
+    matrix = checked_pmat(pmat, symmetric, 1, "the joint matrix")
     out, lag = np.zeros(matrix.shape), least_lag(matrix.shape, joint, symmetric)
+    call = FilterCall(matrix, joint, lag, options, out)
     job = _filter_job(matrix, symmetric, filter_operations(joint), 1, not options.float32)
-    run_on(backend, job, lambda on: on[0].joint_matrix(matrix, joint, lag, options, out))
+    run_on(backend, job, lambda on: on[0].joint_matrix(call))
     return out

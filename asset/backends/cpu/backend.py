@@ -4,7 +4,7 @@ import numpy as np
 
 from asset.backends import tiling
 from asset.backends.axis import Axis, count_type, spikes_per_sum
-from asset.backends.base import Block, KernelOptions, Watcher
+from asset.backends.base import Block, FilterCall, KernelOptions, Watcher
 from asset.backends.costs import (
     candidate_operations,
     filter_operations,
@@ -62,9 +62,8 @@ class CpuBackend:
     concurrent_blocks = 2
     block_operations = 100 * PIECE_OPERATIONS * thread_count()
 
-    def _filter(
-        self, pmat: np.ndarray, joint: JointFilter, lag: int, chain: bool, out: np.ndarray
-    ) -> None:
+    def _filter(self, call: FilterCall, chain: bool) -> None:
+        pmat, joint, lag, _, out = call
         plan, runs = tiling.reading_plan(joint.length, joint.width)
         shape = joint.length, joint.width, joint.n_largest
 
@@ -81,25 +80,11 @@ class CpuBackend:
         workers = min(thread_count(), int(pmat.size * filter_operations(joint) / PIECE_OPERATIONS))
         thread_map(fill, tiling.tiles(pmat.shape, lag, height, width), max(workers, 1))
 
-    def largest_neighbors(
-        self,
-        pmat: np.ndarray,
-        joint: JointFilter,
-        lag: int,
-        options: KernelOptions,
-        out: np.ndarray,
-    ) -> None:
-        self._filter(pmat, joint, lag, False, out)
+    def largest_neighbors(self, call: FilterCall) -> None:
+        self._filter(call, chain=False)
 
-    def joint_matrix(
-        self,
-        pmat: np.ndarray,
-        joint: JointFilter,
-        lag: int,
-        options: KernelOptions,
-        out: np.ndarray,
-    ) -> None:
-        self._filter(pmat, joint, lag, True, out[:, :, None])
+    def joint_matrix(self, call: FilterCall) -> None:
+        self._filter(call._replace(out=call.out[:, :, None]), chain=True)
 
     def survival(
         self, u: np.ndarray, n: np.ndarray, options: KernelOptions, out: np.ndarray

@@ -4,12 +4,12 @@ import threading
 
 import numpy as np
 
-from asset.backends.base import SURROGATE_LANES, Block, KernelOptions, Watcher
+from asset.backends.base import SURROGATE_LANES, Block, FilterCall, KernelOptions, Watcher
 from asset.backends.gpu import joint as stages
 from asset.backends.gpu.device import Device
 from asset.backends.gpu.driver import Driver
 from asset.backends.gpu.programs import surrogate_program
-from asset.core.settings import JointFilter, PixelTest
+from asset.core.settings import PixelTest
 from asset.core.threads import spans
 
 _MAX_SEARCH_BYTES = 4 << 30
@@ -27,25 +27,11 @@ class GpuBackend:
         # Bounds the device memory however many threads search.
         self._searching = threading.Semaphore(self.concurrent_blocks)
 
-    def largest_neighbors(
-        self,
-        pmat: np.ndarray,
-        joint: JointFilter,
-        lag: int,
-        options: KernelOptions,
-        out: np.ndarray,
-    ) -> None:
-        stages.largest_neighbors(self.driver, pmat, joint, lag, options, out)
+    def largest_neighbors(self, call: FilterCall) -> None:
+        stages.largest_neighbors(self.driver, call)
 
-    def joint_matrix(
-        self,
-        pmat: np.ndarray,
-        joint: JointFilter,
-        lag: int,
-        options: KernelOptions,
-        out: np.ndarray,
-    ) -> None:
-        stages.joint_matrix(self.driver, pmat, joint, lag, options, out)
+    def joint_matrix(self, call: FilterCall) -> None:
+        stages.joint_matrix(self.driver, call)
 
     def survival(
         self, u: np.ndarray, n: np.ndarray, options: KernelOptions, out: np.ndarray

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from asset.backends import tiling
-from asset.backends.base import KernelOptions
+from asset.backends.base import FilterCall, KernelOptions
 from asset.backends.costs import filter_operations, order_operations
 from asset.backends.gpu.device import Kernel
 from asset.backends.gpu.driver import Driver, Lane
@@ -97,14 +97,8 @@ def real_type(driver: Driver, options: KernelOptions) -> type:
     return np.float64 if driver.device.has_double and not options.float32 else np.float32
 
 
-def joint_matrix(
-    driver: Driver,
-    pmat: np.ndarray,
-    joint: JointFilter,
-    lag: int,
-    options: KernelOptions,
-    out: np.ndarray,
-) -> None:
+def joint_matrix(driver: Driver, call: FilterCall) -> None:
+    pmat, joint, lag, options, out = call
     real, d = real_type(driver, options), joint.n_largest
     kernels = driver.kernels(joint_program(joint, real is np.float64))
 
@@ -112,27 +106,10 @@ def joint_matrix(
         pixels = tile.shape[0] * tile.shape[1]
         keys = upload_keys(lane, pmat, tile, joint, 1, real)
         rankings = lane.buffer("rankings", pixels * d * np.dtype(real).itemsize)
-        launch_neighbors(
-            lane,
-            kernels["neighbors"],
-            keys,
-            tile,
-            lag,
-            rankings,
-            (1, pixels),
-            options.neighbor_threads,
-        )
-        results = launch_order_statistics(
-            lane,
-            kernels["order_statistics"],
-            rankings,
-            tile,
-            lag,
-            pmat.shape,
-            joint,
-            real,
-            options.order_threads,
-        )
+        first = keys, tile, lag, rankings, (1, pixels)
+        launch_neighbors(lane, kernels["neighbors"], *first, options.neighbor_threads)
+        second = rankings, tile, lag, pmat.shape, joint, real, options.order_threads
+        results = launch_order_statistics(lane, kernels["order_statistics"], *second)
         values = lane.download(results, lane.pinned("out", tile.shape, real))
         if real is np.float64:
             out[tile.index] = values
@@ -143,14 +120,8 @@ def joint_matrix(
     _in_lanes(driver, lambda share: _tiles(driver, pmat.shape, joint, lag, most * share), fill)
 
 
-def largest_neighbors(
-    driver: Driver,
-    pmat: np.ndarray,
-    joint: JointFilter,
-    lag: int,
-    options: KernelOptions,
-    out: np.ndarray,
-) -> None:
+def largest_neighbors(driver: Driver, call: FilterCall) -> None:
+    pmat, joint, lag, options, out = call
     d, double = joint.n_largest, driver.device.has_double
     # Doubles that are not negative sort like their bits, so no device need round them.
     kernel = driver.kernels(joint_program(joint, double, "real" if double else "int64"))[

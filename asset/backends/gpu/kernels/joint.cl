@@ -28,7 +28,8 @@ DEVICE void sort_batch(KEY *batch)
         UNROLL for (int finer = 0; finer <= level; finer++)
             UNROLL for (int i = 0; i < BATCH; i++) {
                 int run = 2 << level, gap = 1 << (level - finer);
-                if (run <= BATCH && i / run == (i + gap) / run && (i / gap % 2 == 0) == (finer == 0))
+                bool in_one_run = run <= BATCH && i / run == (i + gap) / run;
+                if (in_one_run && (i / gap % 2 == 0) == (finer == 0))
                     put_in_order(batch + i, batch + i + gap);
             }
 }

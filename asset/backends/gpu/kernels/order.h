@@ -1,14 +1,14 @@
 // The two stages of the joint test for one pixel, with D values. cpu/order.py rounds alike.
 
 // Sinks a key into a ranking, which holds the largest first.
-#define RANK(type, ranking, key)                            \
-    do {                                                    \
-        type sinking = (key);                               \
-        UNROLL for (int place = 0; place < D; place++) {    \
-            type kept = ranking[place];                     \
+#define RANK(type, ranking, key)                              \
+    do {                                                      \
+        type sinking = (key);                                 \
+        UNROLL for (int place = 0; place < D; place++) {      \
+            type kept = ranking[place];                       \
             ranking[place] = sinking > kept ? sinking : kept; \
-            sinking = sinking > kept ? kept : sinking;      \
-        }                                                   \
+            sinking = sinking > kept ? kept : sinking;        \
+        }                                                     \
     } while (0)
 
 // From ascending keys, each minus a tail probability, to ascending tails.

@@ -52,7 +52,8 @@ KERNEL scan(INPUT(int) indptr, INPUT(uint4) fours, INPUT(Bounds) bounds_x, int n
             OUTPUT(LevelCell) levels, OUTPUT(uint) lists, OUTPUT(int) list_lengths)
 {
     int bands = (bottom - top + height - 1) / height, team = THREAD / TEAM, lane = THREAD % TEAM;
-    int strip = team / bands, start = top + team % bands * height, end = min(start + height, bottom);
+    int strip = team / bands, start = top + team % bands * height;
+    int end = min(start + height, bottom);
     if (strip >= strips)
         return;
     int strip_left = left + strip * STRIP, col = strip * STRIP + lane * COLUMNS, listed = 0;
@@ -205,9 +206,9 @@ KERNEL screen(INPUT(Bounds) bounds_x, INPUT(Bounds) bounds_y, INPUT(int) first, 
 
 #if DOUBLE
 // One thread computes the exact probabilities in one survivor's filter, and both stages on them.
-KERNEL verify(INPUT(int) indptr, INPUT(uint4) fours, INPUT(Bounds) bounds_x, INPUT(Bounds) bounds_y,
-              INPUT(Cell) table, int n_neurons, int fours_per_sum, int left,
-              INPUT(int2) survivors, int first_survivor, int stop_survivor,
+KERNEL verify(INPUT(int) indptr, INPUT(uint4) fours, INPUT(Bounds) bounds_x,
+              INPUT(Bounds) bounds_y, INPUT(Cell) table, int n_neurons, int fours_per_sum,
+              int left, INPUT(int2) survivors, int first_survivor, int stop_survivor,
               double smallest_tail, double pmat_threshold, double jmat_threshold,
               COUNTER count, OUTPUT(int2) found, int capacity)
 {
@@ -219,7 +220,8 @@ KERNEL verify(INPUT(int) indptr, INPUT(uint4) fours, INPUT(Bounds) bounds_x, INP
     double ranking[D], centre = 0;
     UNROLL for (int place = 0; place < D; place++)
         ranking[place] = 0;
-    for (int col = (side + cut.col) / COLUMNS * COLUMNS; col < side + cut.col_stop; col += COLUMNS) {
+    int first_col = (side + cut.col) / COLUMNS * COLUMNS;
+    for (int col = first_col; col < side + cut.col_stop; col += COLUMNS) {
         int a = max(cut.row, col - side - WIDTH);
         int a_stop = min(cut.row_stop, col - side + COLUMNS + WIDTH);
         Walk walk;

@@ -73,6 +73,8 @@ def methods(result: Result) -> str:
         "Each score was compared with the best score that the same search reached in each of up to "
         f"{settings['n_surrogates']} surrogates of every family{kinds}, and the largest of the "
         "families' p-values was taken.",
+        "Where the data's ordinary candidates outscored those of the surrogates, the surrogates' "
+        "scores were scaled up to match, at most twofold.",
         "Once a motif was significant, its spikes were taken out and the rest was tested again.",
         "The p-values are thus corrected for the whole search; the significance level was "
         f"{settings['alpha']:g} (random seed {result.seed}).",

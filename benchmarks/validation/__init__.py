@@ -1,0 +1,1 @@
+"""How often ``asset.detect`` reports what is not there, and finds what is."""

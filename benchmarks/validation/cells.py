@@ -1,0 +1,228 @@
+"""The cells of the validation. Each is a function from a seed to counts that add up over seeds."""
+
+import contextlib
+import functools
+import io
+import os
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import quantities as pq
+
+import asset
+from asset import simulate
+from benchmarks import peer
+from benchmarks.workloads import CLUSTERING, KERNEL_WIDTH, SMALL, THRESHOLDS, real_recordings
+
+Counts = dict[str, float]
+#: A background's name in the tables, and its kind and rate.
+BACKGROUNDS = {kind: (kind, 15) for kind in simulate.BACKGROUNDS}
+OTHER_RATES = {f"poisson, {hertz} Hz": ("poisson", hertz) for hertz in (5, 30, 60)}
+FOR_ELEPHANT = [
+    "poisson",
+    "unequal_rates",
+    "gamma",
+    "bursts",
+    "rate_steps",
+    "rhythm",
+    "rhythm_bursts",
+    "synchrony",
+]
+CURVES = {
+    "jitter": (0, 1.5, 3, 4.5, 6, 8),
+    "drop": (0, 0.1, 0.2, 0.3, 0.4, 0.5),
+    "link_size": (1, 2, 3, 4, 5, 7),
+    "rate": (2, 15, 22, 30, 45, 60),
+}
+CURVE_REPEATS = (2, 5)
+#: An onset is right if it lies this near to a planted one, in seconds.
+NEAR = 0.025
+
+
+def _generator(seed: int, purpose: int) -> np.random.Generator:
+    return np.random.default_rng([2016, purpose, seed])
+
+
+def _background(name: str, seconds: float, seed: int) -> Any:
+    kind, hertz = (BACKGROUNDS | OTHER_RATES)[name]
+    return simulate.background(kind, 100, hertz * pq.Hz, seconds * pq.s, rng=_generator(seed, 0))
+
+
+def _detect(spikes: Any, seed: int, **settings: Any) -> Any:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*(last whole bin|max_lag is set)")
+        return asset.detect(spikes, rng=seed, progress=False, **settings)
+
+
+def _thresholds_alone(spikes: Any) -> Any:
+    settings = {"bin_size": SMALL.bin_size, "filter_shape": SMALL.filter_shape, **CLUSTERING}
+    return _detect(spikes, 0, thresholds=THRESHOLDS, alpha=None, **settings).sses
+
+
+def _elephant(recording: Any) -> list[dict]:
+    import neo
+
+    module = peer.load()
+    os.environ["ELEPHANT_USE_OPENCL"] = "1"  # five times its CPU backend, even on a CPU
+    trains = [neo.SpikeTrain(times, t_stop=recording.t_stop) for times in recording.values()]
+    analysis = module.ASSET(trains, bin_size=SMALL.bin_size)
+    pmat = analysis.probability_matrix_analytical(kernel_width=KERNEL_WIDTH)
+    jmat = analysis.joint_probability_matrix(pmat, SMALL.filter_shape, SMALL.n_largest)
+    mask = analysis.mask_matrices([pmat, jmat], list(THRESHOLDS))
+    clusters = analysis.cluster_matrix_entries(mask, **CLUSTERING)
+    return list(analysis.extract_synchronous_events(clusters).values())
+
+
+def _holds_half(neurons: Any, planted: Any) -> bool:
+    return 2 * len(set(neurons) & set(planted.neurons)) >= len(planted.neurons)
+
+
+def _sse_found(sses: Any, planted: Any) -> bool:
+    """Whether one SSE has half of the planted neurons between the two planted occurrences."""
+    bins = (planted.onsets[:, None] + planted.delays[[0, -1]]) / SMALL.bin_size
+    (col, last_col), (row, last_row) = np.asarray(bins.simplified).astype(int)
+    for links in sses:
+        inside = [
+            link for (i, j), link in links.items() if row <= i <= last_row and col <= j <= last_col
+        ]
+        if _holds_half(set().union(*inside), planted):
+            return True
+    return False
+
+
+def _recovered(result: Any, planted: Any) -> Counts:
+    """Of the motif with half of the planted neurons: its right and wrong onsets."""
+    right = wrong = 0
+    for motif in result.motifs:
+        if _holds_half(motif.neurons, planted):
+            # Chance members may precede the planted ones, so these set the time.
+            known = dict(zip(planted.neurons, planted.delays.magnitude, strict=True))
+            pairs = zip(motif.neurons, motif.delays.magnitude, strict=True)
+            lead = np.median([delay - known[key] for key, delay in pairs if key in known])
+            is_near = abs(motif.onsets.magnitude[:, None] + lead - planted.onsets.magnitude) < NEAR
+            right, wrong = int(is_near.any(axis=0).sum()), int((~is_near.any(axis=1)).sum())
+            break
+    is_exact = len(result.motifs) == 1 and right == len(planted.onsets) and not wrong
+    return {"found": right >= 2, "exact": is_exact, "right": right, "wrong": wrong}
+
+
+def null(name: str, seconds: float, seed: int) -> Counts:
+    spikes = _background(name, seconds, seed)
+    result = _detect(spikes, seed)
+    counts = {"reported": bool(result.motifs or len(result.sses))}
+    return counts | ({"thresholds": len(_thresholds_alone(spikes)) > 0} if seconds <= 10 else {})
+
+
+def power(name: str, seconds: float, repeats: int, seed: int) -> Counts:
+    background = _background(name, seconds, seed)
+    spikes, planted = simulate.plant(background, repeats=repeats, rng=_generator(seed, 1))
+    counts = _recovered(_detect(spikes, seed), planted)
+    if repeats == 2:
+        counts["thresholds"] = _sse_found((sse.links for sse in _thresholds_alone(spikes)), planted)
+    return counts
+
+
+def curve(parameter: str, value: float, repeats: int, seed: int) -> Counts:
+    rate = (value if parameter == "rate" else 15) * pq.Hz
+    changes = {"jitter": {"jitter": value * pq.ms}, "rate": {}}.get(parameter, {parameter: value})
+    background = simulate.background(rate=rate, rng=_generator(seed, 0))
+    spikes, planted = simulate.plant(
+        background, repeats=repeats, rng=_generator(seed, 1), **changes
+    )
+    result = _detect(spikes, seed)
+    # With many spikes dropped, two repeats cannot share half of the neurons.
+    times, span = planted.onsets.magnitude, planted.delays.magnitude[-1] + NEAR
+    near = (abs(motif.onsets.magnitude[:, None] - times) < span for motif in result.motifs)
+    return {"found": any(is_near.any(axis=0).sum() >= 2 for is_near in near)}
+
+
+def elephant(name: str, seed: int) -> Counts:
+    background = _background(name, 1, seed)
+    spikes, planted = simulate.plant(background, rng=_generator(seed, 1))
+    with contextlib.redirect_stderr(io.StringIO()):  # its progress bars
+        without, with_sequence = _elephant(background), _elephant(spikes)
+    return {"reported": bool(without), "found": _sse_found(with_sequence, planted)}
+
+
+@functools.cache
+def _recordings() -> dict[str, Any]:
+    return {name: recording for name, (recording, _) in real_recordings().items()}
+
+
+def _scrambled(recording: Any, generator: np.random.Generator) -> Any:
+    """Each neuron's trials in an order of its own, or its train shifted round by whole frames."""
+    trains = {key: train.rescale(pq.s).magnitude for key, train in recording.items()}
+    if recording.trials is not None:
+        starts = recording.trials.magnitude[:, 0]
+        for key, times in trains.items():
+            trial = np.searchsorted(starts, times, side="right") - 1
+            trains[key] = times - starts[trial] + generator.permutation(starts)[trial]
+    else:
+        frames = round(30 * recording.t_stop.item()) + 1
+        for key, times in trains.items():
+            trains[key] = (30 * times + generator.integers(30, frames - 30)) % frames / 30
+    return asset.Recording({key: t * pq.s for key, t in trains.items()}, trials=recording.trials)
+
+
+def real(name: str, treatment: str, seed: int) -> Counts:
+    recording, generator = _recordings()[name], _generator(seed, 2)
+    if treatment == "planted":
+        spikes, planted = simulate.plant(recording, repeats=5, rng=generator)
+        return _recovered(_detect(spikes, seed), planted)
+    if treatment == "scrambled":
+        recording = _scrambled(recording, generator)
+    motifs = _detect(recording, seed).motifs
+    if not motifs:
+        return {"reported": False}
+    sizes = {"neurons": len(motifs[0].neurons), "occurrences": len(motifs[0].onsets)}
+    return {"reported": True, "ten": len(motifs[0].onsets) >= 10, **sizes}
+
+
+@dataclass(frozen=True)
+class Cell:
+    seeds: int
+    function: Callable[..., Counts]
+    arguments: tuple
+
+
+SECTIONS: dict[str, dict[str, Cell]] = {
+    **{
+        f"null-{seconds}s": {
+            name: Cell(seeds, null, (name, seconds)) for name in BACKGROUNDS | OTHER_RATES
+        }
+        for seconds, seeds in ((1, 200), (10, 200), (600, 10))
+    },
+    "power-1s": {name: Cell(200, power, (name, 1, 2)) for name in BACKGROUNDS},
+    "power-600s": {name: Cell(1, power, (name, 600, 10)) for name in BACKGROUNDS},
+    "power-3600s": {"poisson": Cell(1, power, ("poisson", 3600, 10))},
+    "curves": {
+        f"{parameter} {value} {repeats}": Cell(200, curve, (parameter, value, repeats))
+        for parameter, values in CURVES.items()
+        for value in values
+        for repeats in CURVE_REPEATS
+    },
+    "elephant": {name: Cell(4, elephant, (name,)) for name in FOR_ELEPHANT},
+    "real": {
+        f"{name} {treatment}": Cell(seeds, real, (name, treatment))
+        for name, treatment, seeds in (
+            ("songbird", "unchanged", 10),
+            ("songbird", "scrambled", 200),
+            ("macaque", "unchanged", 1),
+            ("macaque", "planted", 3),
+            ("macaque", "scrambled", 20),
+            ("Aplysia", "unchanged", 1),
+            ("Aplysia", "planted", 3),
+            ("Aplysia", "scrambled", 20),
+        )
+    },
+}
+Job = tuple[str, str, int]
+
+
+def run_job(job: Job) -> tuple[Job, Counts]:
+    section, name, seed = job
+    cell = SECTIONS[section][name]
+    return job, cell.function(*cell.arguments, seed)

@@ -1,5 +1,6 @@
 """One progress bar for all scans of a search, shown only once the work turns out to be long."""
 
+import sys
 import threading
 import time
 import warnings
@@ -9,6 +10,18 @@ DELAY_SECONDS = 1.5
 # After this much work, a forecast this long earns a warning.
 _SETTLED_SECONDS, _LONG_SECONDS = 20, 24 * 3600
 _FORMAT = "searching: {percentage:3.0f}%|{bar}| {elapsed} gone, {remaining} left"
+
+
+def _new_bar(total: int) -> Any:
+    from tqdm.auto import tqdm
+
+    class Bar(tqdm):
+        monitor_interval = 0
+
+    # Ctrl-C during a redraw leaves tqdm's lock held for good. Progress has a lock of its own,
+    # so the bar gets one that never blocks.
+    Bar.set_lock(threading.Semaphore(sys.maxsize))
+    return Bar(total=total, bar_format=_FORMAT, smoothing=0, miniters=1, leave=False)
 
 
 class Progress:
@@ -39,9 +52,7 @@ class Progress:
                     stacklevel=2,
                 )
             if self._bar is None:
-                from tqdm.auto import tqdm
-
-                self._bar = tqdm(total=self.total, bar_format=_FORMAT, smoothing=0, leave=False)
+                self._bar = _new_bar(self.total)
                 self._bar.start_t -= elapsed
             self._bar.total, self._bar.initial = max(self.total, self._done), self._resumed
             self._bar.update(self._done - self._bar.n)

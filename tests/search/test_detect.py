@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import textwrap
+import threading
 import time
 
 import numpy as np
@@ -191,3 +192,46 @@ def test_a_forecast_of_days_names_the_settings(monkeypatch):
         bar.advance(1)
     bar.close()
     assert len(caught) == 1
+
+
+def test_ctrl_c_during_a_redraw_blocks_no_other_thread(monkeypatch):
+    def interrupt(*args, **options):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(progress, "DELAY_SECONDS", 0)
+    bar = progress.Progress(True)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("tqdm.std.tqdm.display", interrupt)
+        bar.advance(1)
+    other = threading.Thread(target=bar.advance, args=[1], daemon=True)
+    other.start()
+    other.join(30)
+    assert not other.is_alive()
+    bar.close()
+
+
+def test_results_carry_the_users_ids(expected):
+    named = {f"unit {index}": train for index, train in recording().items()}
+    times = np.concatenate([train.magnitude for train in named.values()]) * pq.s
+    ids = np.repeat(list(named), [len(train) for train in named.values()])
+    renamed = [
+        {pixel: {f"unit {index}" for index in link} for pixel, link in links.items()}
+        for links in expected
+    ]
+    for spikes in named, (times[::-1], ids[::-1]):
+        assert links_of(detect(spikes, t_start=0 * pq.s, t_stop=8 * pq.s)) == renamed
+
+
+def test_two_trials_give_the_same_sses_alone_and_among_a_thousand(backend):
+    starts = np.arange(1000) * 0.15
+    trials = np.column_stack([starts, starts + 0.06 + np.arange(1000) % 7 * 0.01]) * pq.s
+    background = asset.simulate.background("poisson", 60, 6 * pq.Hz, 150 * pq.s, rng=0)
+    spikes = asset.simulate.plant(background, onsets=trials[[17, 803], 0] + 2 * pq.ms, rng=0)[0]
+
+    def between(result, pair):
+        found = [sse for sse in result.sses if set(sse.trials) <= pair]
+        return [(sse.onsets.magnitude.tolist(), list(sse.links.values())) for sse in found]
+
+    alone = between(detect(spikes, trials=trials[[17, 803]], backend=backend), {0, 1})
+    assert alone
+    assert between(detect(spikes, trials=trials, backend=backend), {17, 803}) == alone

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from asset.core.raster import Raster
 
 #: Loading a binding, making a context and building a program.
-GPU_START_SECONDS = 1.0
+GPU_START_SECONDS = 0.5
 # Fitted to the "stages" and "searches" benchmarks on a 16-core host with an H100.
 _CORE_RATE, _GPU_RATE = 2e10, 4e12
 _MEMORY_BYTES_PER_SECOND, _BUS_BYTES_PER_SECOND = 2e10, 1e10

@@ -37,7 +37,7 @@ long recordings want a GPU; ``--help`` shows how to run parts.
    $ python -m benchmarks.validation
 
 Simulated data are 100 neurons at 15 Hz, from :func:`asset.simulate.background`, unless a row says
-otherwise. Each data set has a seed of its own, and none of these seeds was used to tune the method.
+otherwise. None of the seeds counted here was used to tune the method.
 Three analyses are compared:
 
 defaults

@@ -41,7 +41,7 @@ def run(arguments: argparse.Namespace, notes: list[str]) -> None:
     hits = len(set(motif.neurons) & set(planted.neurons))
     print(
         f"\nRecovered {hits} of the {len(planted.neurons)} planted neurons, "
-        f"and {len(motif.neurons) - hits} others."
+        f"and {len(motif.neurons) - hits} by chance."
     )
     if arguments.output:
         print(output.write(result, arguments, title="simulated spikes"))

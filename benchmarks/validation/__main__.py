@@ -19,7 +19,6 @@ def run(sections: list[str], results: dict, arguments: argparse.Namespace) -> No
     for section in sections:
         if not arguments.resume:
             results.pop(section, None)
-            results.get("notes", {}).pop(section, None)
         for name, cell in SECTIONS[section].items():
             counts = results.setdefault(section, {}).setdefault(name, {"seeds": 0})
             jobs += [(section, name, seed) for seed in range(counts["seeds"], cell.seeds)]

@@ -59,8 +59,6 @@ it is in bold, and an empty one was not run.
 
 {null_summary}
 
-{null_note}
-
 A sequence planted twice in one second
 --------------------------------------
 
@@ -78,8 +76,6 @@ Ten repeats in a long recording
 The same sequence, one data set for each row. An onset is right within {near:g} ms.
 
 {long}
-
-{long_note}
 
 Limits
 ------
@@ -156,12 +152,6 @@ def power_summary(cells: dict) -> str:
         "What the thresholds alone find must be read beside their false reports above.",
         100,
     )
-
-
-def notes(results: dict, kind: str) -> str:
-    """What the file of counts says about how some sections came about."""
-    texts = (text for name, text in results.get("notes", {}).items() if name.startswith(kind))
-    return textwrap.fill(" ".join(dict.fromkeys(texts)), 100)
 
 
 def long_cell(counts: dict) -> str:
@@ -265,8 +255,6 @@ def write(results: dict) -> None:
         null_summary=null_summary(results),
         power=table(["background", *analyses], power),
         power_summary=power_summary(results.get("power-1s", {})),
-        null_note=notes(results, "null"),
-        long_note=notes(results, "power"),
         near=1000 * NEAR,
         long=table(["background", "length", "result"], long),
         curve_seeds=min((counts["seeds"] for counts in curves.values()), default=0),

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from asset.core.raster import Raster
+from asset.core.threads import thread_map
 from asset.search.candidates import Scan
 from asset.stats.activity import Activity
 from asset.stats.motifs import Pattern, binomial_surprise, tabulate
@@ -163,7 +164,7 @@ class SignificanceTest:
         # Without a sequence the first round mostly settles it, so nothing is started beyond it.
         tasks = [(number, family) for number in range(len(sizes)) for family in range(len(makers))]
         for part in (tasks[: len(makers)], tasks[len(makers) :]):
-            self.scan.searcher.map(search, part, _SURROGATES_IN_FLIGHT)
+            thread_map(search, part, _SURROGATES_IN_FLIGHT)
         return so_far()
 
     def _is_lost(self, null: Null) -> bool:

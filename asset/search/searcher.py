@@ -4,8 +4,8 @@ import concurrent.futures
 import contextlib
 import os
 import secrets
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Self, TypeVar
+from collections.abc import Sequence
+from typing import Any, Self
 
 import numpy as np
 
@@ -17,17 +17,12 @@ from asset.backends.tiling import Tile
 from asset.core.memory import machine_bytes, parse_bytes
 from asset.core.raster import Raster
 from asset.core.settings import PixelTest
-from asset.core.threads import check_stopped, thread_map
+from asset.core.threads import check_stopped
 from asset.search.blocks import Region
-from asset.search.budget import PixelBudget, TooManyPixels
+from asset.search.budget import PixelBudget
 from asset.search.checkpoint import Checkpoint
 from asset.search.progress import Progress
 from asset.search.workers import search_here, search_remotely
-
-__all__ = ["Searcher", "TooManyPixels", "count_pairs"]
-
-Item = TypeVar("Item")
-Value = TypeVar("Value")
 
 MIN_BLOCK_SIDE = 512
 # A task should outlast its transfer: a second on one core, a hundredth of one on a GPU.
@@ -87,12 +82,6 @@ class Searcher:
     def expect(self, n_pairs: int) -> None:
         """Announce the pairs of all scans of this search."""
         self._progress.total = n_pairs
-
-    def map(
-        self, function: Callable[[Item], Value], items: Iterable[Item], workers: int | None = None
-    ) -> list[Value]:
-        """Run host work on threads. If one fails, the scans that the others run end at once."""
-        return thread_map(function, items, workers)
 
     def find(
         self, raster: Raster, test: PixelTest, first: np.ndarray | None = None

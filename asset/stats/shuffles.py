@@ -12,6 +12,7 @@ import numpy as np
 from asset.core.jit import inline, jit
 from asset.core.raster import Raster
 from asset.stats.activity import Activity, by_neuron, owners
+from asset.stats.tables import offsets
 
 #: Spikes of one neuron at most this many bins apart are one burst; more if its intervals say so.
 BURST_GAP, _LONGEST_BURST_GAP = 2, 10
@@ -155,7 +156,7 @@ def shuffle(activity: Activity, width: int, generator: np.random.Generator) -> R
     raster = activity.raster
     windows = np.cumsum(_window_starts(activity, width))
     order = np.argsort(2 * windows + generator.random(raster.n_bins), kind="stable")
-    indptr = np.concatenate([[0], np.cumsum(raster.population()[order])])
+    indptr = offsets(raster.population()[order])
     neurons = raster.neurons[activity.around(order, order + 1)[1]]
     return Raster(indptr, neurons, raster.n_neurons, raster.trial_edges)
 

@@ -13,7 +13,8 @@ from asset.backends.cpu import backend as cpu
 from asset.backends.gpu import search as gpu
 from asset.core.settings import JointFilter, PixelTest
 from asset.search import searcher
-from asset.search.searcher import Searcher, TooManyPixels
+from asset.search.budget import TooManyPixels
+from asset.search.searcher import Searcher
 from asset.stats import matrices
 from tests.rasters import firing, raster_of
 

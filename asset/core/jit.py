@@ -15,6 +15,7 @@ from typing import Any
 import numba
 from numba.core.caching import FunctionCache
 from numba.core.registry import CPUDispatcher
+from numba.core.runtime import rtsys
 
 from asset.core.threads import check_stopped
 
@@ -24,7 +25,14 @@ _Dispatcher: Any = CPUDispatcher
 
 
 class _OptionalCache(FunctionCache):
-    """A full disk costs a later compilation, never the result."""
+    """Loads quickly, and a full disk costs a later compilation, never the result."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        # Numba would first import all that it can compile, SciPy's LAPACK included, which doubles
+        # the time of a first call. Compiled code needs only its runtime.
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
 
     def save_overload(self, sig: Any, data: Any) -> None:
         try:

@@ -2,67 +2,102 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 import quantities as pq
 
 import asset
-from benchmarks.measure import gpus, text, warm
-from benchmarks.workloads import LARGE, Workload
+from benchmarks import peer
+from benchmarks.measure import beside, gpus, in_fresh_process, text, warm
+from benchmarks.workloads import CLUSTERING, KERNEL_WIDTH, LARGE, SMALL, THRESHOLDS, Workload
+
+_POPULATIONS = {
+    f"alpha=None, {neurons} neurons, {seconds} s": Workload(neurons, 10, seconds)
+    for neurons, seconds in [(10, 1), (10, 30), (200, 3), (200, 30), (5000, 1), (5000, 10)]
+}
 
 
-def _compare(what: str, call: Callable[..., object], floor: str = "") -> None:
+def _compare(
+    what: str, call: Callable[..., object], floor: str = "", theirs: dict | None = None
+) -> None:
     times = {name: warm(partial(call, backend=name), 0.06) for name in ("cpu", *gpus())}
-    cells = "  ".join(f"{name} {text(seconds):>8}" for name, seconds in times.items())
+    cells = [f"{name} {text(seconds):>8}" for name, seconds in times.items()]
+    best = min(times.values())
     if len(times) > 1:
-        cells += (
-            f"  auto {warm(partial(call, backend='auto'), 0.06) / min(times.values()) - 1:+4.0%}"
-        )
-    print(f"{what:44} {cells}  {floor}", flush=True)
+        cells.append(f"auto {warm(partial(call, backend='auto'), 0.06) / best - 1:+4.0%}")
+    notes = filter(None, [floor, beside(best, (theirs or {}).get(what))])
+    print(f"{what:44}", *cells, *notes, sep="  ", flush=True)
+
+
+def _elephant(calls: Callable[[Any], dict]) -> dict:
+    backend = "cuda" if "cuda" in gpus() else "cpu"
+    return in_fresh_process(partial(peer.seconds_of, backend=backend), calls)
+
+
+def _joint_arguments(slow: bool) -> dict[str, tuple[np.ndarray, tuple[int, int], int]]:
+    rng = np.random.default_rng(0)
+    square = rng.random((1000, 1000))
+    shapes = [(60, 60), (300, 300), (40, 100_000), (100_000, 40), (3000, 3000)]
+    matrices = {f"{n} x {m}": rng.random((n, m)) for n, m in shapes + [(10_000, 10_000)] * slow}
+    matrices |= {"constant": np.full_like(square, 0.9), "Fortran order": square.T}
+    matrices |= {"float32": np.float32(square)}
+    filters = [((3, 1), 1), ((5, 2), 5), ((11, 3), 5), ((21, 5), 15), ((31, 7), 30)]
+    return {f"joint, {name}": (pmat, (11, 3), 5) for name, pmat in matrices.items()} | {
+        f"joint, 1000 x 1000, {shape}, {d}": (square, shape, d) for shape, d in filters
+    }
+
+
+def _elephant_joints(module: Any) -> dict[str, Callable[[], object]]:
+    """Beyond these sizes it spends minutes in calls that cannot be stopped."""
+    halves = {"t_stop_i": 0.5 * pq.s, "t_start_j": 0.5 * pq.s}
+    asymmetric = module.ASSET(SMALL.trains(), SMALL.trains(), bin_size=SMALL.bin_size, **halves)
+    return {
+        name: partial(asymmetric.joint_probability_matrix, pmat, shape, d)
+        for name, (pmat, shape, d) in _joint_arguments(False).items()
+        if pmat.size <= 10**6 and d <= 5
+    }
 
 
 def stages(slow: bool) -> None:
-    """The joint stages. The floor is one copy of the larger of input and output."""
-    rng = np.random.default_rng(0)
-    square = rng.random((1000, 1000))
-    matrices = {
-        f"{n} x {m}": rng.random((n, m))
-        for n, m in [(60, 60), (300, 300), (40, 100_000), (100_000, 40), (3000, 3000)]
-    }
-    matrices |= {"constant": np.full_like(square, 0.9), "Fortran order": square.T}
-    matrices |= {"float32": np.float32(square)}
-    if slow:
-        matrices["10,000 x 10,000"] = rng.random((10_000, 10_000))
-    for name, pmat in matrices.items():
-        call = partial(asset.joint_probability_matrix, pmat, (11, 3), 5)
-        _compare(f"joint, {name}", call, f"floor {text(warm(partial(np.array, pmat, float), 0))}")
-    for shape, d in [((3, 1), 1), ((5, 2), 5), ((11, 3), 5), ((21, 5), 15), ((31, 7), 30)]:
-        _compare(
-            f"joint, 1000 x 1000, {shape}, {d}",
-            partial(asset.joint_probability_matrix, square, shape, d),
-        )
+    """The joint stages. The floor is one core's copy of the larger of input and output."""
+    theirs, cases = _elephant(_elephant_joints), _joint_arguments(slow)
+    for name, arguments in cases.items():
+        floor = f"floor {text(warm(partial(np.array, arguments[0], float), 0))}"
+        _compare(name, partial(asset.joint_probability_matrix, *arguments), floor, theirs)
+    pmat = np.random.default_rng(0).random((500, 1000))
     for d in 5, 30:
-        u = asset.largest_neighbors(square[:500], (11, 3), d)
+        u = asset.largest_neighbors(pmat, (11, 3), d)
         floor = f"floor {text(warm(u.copy, 0))}"
-        _compare(
-            f"largest_neighbors, 500 x 1000, {d}",
-            partial(asset.largest_neighbors, square[:500], (11, 3), d),
-            floor,
-        )
-        _compare(f"joint_survival, the same, {d}", partial(asset.joint_survival, u, 65), floor)
-        _compare(
-            f"joint_survival, all tiny, {d}", partial(asset.joint_survival, u**0.01, 65), floor
-        )
+        for name, call in {
+            "largest_neighbors, 500 x 1000": partial(asset.largest_neighbors, pmat, (11, 3), d),
+            "joint_survival, the same": partial(asset.joint_survival, u, 65),
+            "joint_survival, all tiny": partial(asset.joint_survival, u**0.01, 65),
+        }.items():
+            _compare(f"{name}, {d}", call, floor)
+
+
+def _all_steps(module: Any, workload: Workload, trains: list) -> object:
+    analysis = module.ASSET(trains, bin_size=workload.bin_size)
+    pmat = analysis.probability_matrix_analytical(kernel_width=KERNEL_WIDTH)
+    jmat = analysis.joint_probability_matrix(pmat, workload.filter_shape, workload.n_largest)
+    mask = analysis.mask_matrices([pmat, jmat], list(THRESHOLDS))
+    return analysis.extract_synchronous_events(analysis.cluster_matrix_entries(mask, **CLUSTERING))
+
+
+def _elephant_searches(module: Any) -> dict[str, Callable[[], object]]:
+    return {
+        name: partial(_all_steps, module, workload, workload.trains())
+        for name, workload in _POPULATIONS.items()
+        if workload.seconds <= 3
+    }
 
 
 def searches(slow: bool) -> None:
-    """detect on unusual shapes."""
-    for neurons, seconds in [(10, 1), (10, 30), (200, 3), (200, 30), (5000, 1), (5000, 10)]:
-        workload = Workload(neurons, 10, seconds)
-        _compare(
-            f"alpha=None, {neurons} neurons, {seconds} s",
-            partial(workload.detect, workload.recording()),
-        )
+    """detect on unusual shapes, beside Elephant's steps from spikes to SSEs."""
+    theirs = _elephant(_elephant_searches)
+    for name, workload in _POPULATIONS.items():
+        _compare(name, partial(workload.detect, workload.recording()), theirs=theirs)
     spikes = LARGE.recording()
     for shape, d in [((3, 1), 1), ((31, 7), 30)]:
         _compare(

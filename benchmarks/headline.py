@@ -1,7 +1,5 @@
 """The figures that have targets."""
 
-import os
-import tempfile
 from dataclasses import replace
 from functools import partial
 
@@ -57,13 +55,6 @@ def kernels(slow: bool) -> None:
             note = f"{parts}; {1 / sum(automatic):.2e} pixels/s; {excess:.0%} over the best blocks"
             row(f"{shape}, {api}", 1e8 * sum(automatic), note=note)
     print("target for (11, 3, 5): 2e10 pixels/s")
-
-
-def steps(slow: bool) -> None:
-    """The other steps of `large`; target 10x."""
-    theirs = in_fresh_process(peer.step_seconds, LARGE)
-    for name, call in peer.steps(asset, LARGE).items():
-        row(name, warm(call), theirs[name])
 
 
 def montecarlo(slow: bool) -> None:
@@ -176,26 +167,3 @@ def memory(slow: bool) -> None:
     for count in 10**6, 4 * 10**6:
         seconds, extra = in_fresh_process(_clustering_memory, count)
         row(f"clustering {count:,} masked pixels", seconds, note=f"{extra:.0f} MiB")
-
-
-def _first_calls(backend: str) -> tuple[float, float]:
-    pmat, spikes = np.random.default_rng(0).random((200, 200)), SMALL.recording()
-    return once(lambda: SMALL.joint(pmat, backend)), once(lambda: SMALL.detect(spikes, backend))
-
-
-def first(slow: bool) -> None:
-    """The first calls of a process on `small`, with empty caches and then with filled ones."""
-    saved = dict(os.environ)
-    for backend in "cpu", *gpus():
-        with tempfile.TemporaryDirectory() as folder:
-            caches = "NUMBA_CACHE_DIR", "XDG_CACHE_HOME", "CUDA_CACHE_PATH"
-            os.environ.update(dict.fromkeys(caches, folder))
-            for state in "empty", "filled":
-                times = in_fresh_process(_first_calls, backend)
-                row(
-                    f"joint matrix, {backend}, {state} caches",
-                    times[0],
-                    note=f"then detect {text(times[1])}",
-                )
-    os.environ.clear()
-    os.environ.update(saved)

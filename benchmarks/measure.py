@@ -55,6 +55,14 @@ def text(seconds: float) -> str:
     return f"{seconds:.3g} s" if seconds >= 1 else f"{seconds * 1e3:.3g} ms"
 
 
+def beside(seconds: float, peer: tuple[float, bool] | None) -> str:
+    """Elephant's time and the ratio; both are lower bounds where its call did not end."""
+    if peer is None:
+        return ""
+    bound = "" if peer[1] else "> "
+    return f"Elephant {bound}{text(peer[0])}, {bound}{peer[0] / seconds:,.1f}x"
+
+
 def row(what: str, seconds: float, peer: float | None = None, note: str = "") -> None:
-    beside = "" if peer is None else f"Elephant {text(peer)}, {peer / seconds:,.1f}x  "
-    print(f"{what:58} {text(seconds):>9}  {beside}{note}", flush=True)
+    ratio = "" if peer is None else beside(seconds, (peer, True)) + "  "
+    print(f"{what:58} {text(seconds):>9}  {ratio}{note}", flush=True)

@@ -2,16 +2,17 @@
 
 import logging
 import os
+import signal
 import sys
 import warnings
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-import quantities as pq
-
 from benchmarks.measure import once
-from benchmarks.workloads import CLUSTERING, KERNEL_WIDTH, SMALL, THRESHOLDS, Workload
+from benchmarks.workloads import SMALL, Workload
+
+#: The seconds after which a call of :func:`seconds_of` is given up.
+PATIENCE = 3
 
 
 def load(backend: str = "cpu") -> Any:
@@ -39,39 +40,30 @@ def joint_seconds(workload: Workload, backend: str) -> float:
     return seconds(workload)
 
 
-def steps(module: Any, workload: Workload) -> dict[str, Callable[[], object]]:
-    """Every step but the joint matrix, for Elephant's module or ours, on the same inputs."""
-    import neo
-
-    import asset
-
-    trains, pmat = workload.trains(), workload.pmat()
-    jmat = workload.joint(pmat, "cpu")
-    # Lower than usual, so that there is something to cluster and extract.
-    mask = asset.ASSET.mask_matrices([pmat, jmat], [0.9, 0.995])
-    cmat = asset.ASSET.cluster_matrix_entries(mask, **CLUSTERING)
-    analysis = module.ASSET(trains, bin_size=workload.bin_size)
-    imat = analysis.intersection_matrix()
-    profile = np.full(len(imat) + 1, workload.hertz) * pq.Hz
-    rates = [neo.AnalogSignal(profile, sampling_period=workload.bin_size) for _ in trains]
-    return {
-        "set-up": lambda: module.ASSET(trains, bin_size=workload.bin_size),
-        "intersection matrix": analysis.intersection_matrix,
-        "intersection matrix, normalised": lambda: analysis.intersection_matrix("mean"),
-        "pmat, estimated rates": lambda: analysis.probability_matrix_analytical(
-            imat, kernel_width=KERNEL_WIDTH
-        ),
-        "pmat, supplied rates": lambda: analysis.probability_matrix_analytical(
-            imat, list(rates), list(rates)
-        ),
-        "mask": lambda: analysis.mask_matrices([pmat, jmat], list(THRESHOLDS)),
-        "clustering": lambda: analysis.cluster_matrix_entries(mask, **CLUSTERING),
-        "extraction": lambda: analysis.extract_synchronous_events(cmat),
-    }
+def _stop(signal_number: int, frame: object) -> None:
+    raise TimeoutError
 
 
-def step_seconds(workload: Workload) -> dict[str, float]:
-    return {name: min(once(call), once(call)) for name, call in steps(load(), workload).items()}
+def seconds_of(
+    calls: Callable[..., dict[str, Callable[[], object]]], *args: Any, backend: str = "cpu"
+) -> dict[str, tuple[float, bool]]:
+    """For each of ``calls(elephant.asset, *args)`` that runs: its time, and whether it ended."""
+    signal.signal(signal.SIGALRM, _stop)
+    found = {}
+    for name, call in calls(load(backend), *args).items():
+        times: list[float] = []
+        try:
+            while len(times) < 3 and sum(times) < PATIENCE / 3:
+                signal.alarm(PATIENCE)
+                times.append(once(call))
+            found[name] = min(times), True
+        except TimeoutError:
+            found[name] = PATIENCE, False
+        except Exception as error:
+            print(f"Elephant fails on {name}: {type(error).__name__}")
+        finally:
+            signal.alarm(0)
+    return found
 
 
 def surrogate_seconds(workload: Workload, methods: list[str]) -> dict[str, float]:

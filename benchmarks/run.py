@@ -4,7 +4,7 @@ import argparse
 
 from asset.backends.choice import devices_of
 from asset.core.threads import thread_count
-from benchmarks import breadth, headline
+from benchmarks import breadth, headline, starts, stepwise
 from benchmarks.measure import gpus
 
 SECTIONS = {
@@ -12,13 +12,15 @@ SECTIONS = {
     for section in (
         headline.joint,
         headline.kernels,
-        headline.steps,
+        stepwise.steps,
+        stepwise.comparisons,
         headline.montecarlo,
         headline.search,
         headline.inputs,
         headline.significance,
         headline.memory,
-        headline.first,
+        starts.first,
+        starts.compiling,
         breadth.stages,
         breadth.searches,
     )

@@ -11,9 +11,10 @@ from asset.backends.costs import (
     order_operations,
     pair_operations,
 )
-from asset.backends.cpu.joint import filter_tile, survival_rows
+from asset.backends.cpu.joint import filter_tile
 from asset.backends.cpu.matrices import count_reaching
 from asset.backends.cpu.search import Criteria, search_runs
+from asset.backends.cpu.survival import survival_rows
 from asset.backends.cpu.walk import STRIP
 from asset.backends.levels import levels_for
 from asset.core.settings import JointFilter, PixelTest

@@ -1,22 +1,18 @@
-"""The joint stages over staged tiles and over rows of values."""
+"""The joint stages over a staged tile."""
 
 import numpy as np
 
 from asset.backends import tiling
 from asset.backends.cpu.order import (
-    LANES,
     LEAST_KEY,
     entries_within,
     joint_probability,
     new_scratch,
     rank,
-    tiny_survival,
 )
-from asset.backends.cpu.simd import splat, store
+from asset.backends.cpu.simd import LANES, splat, store
 from asset.core.jit import jit
 
-# Below this, one minus the joint probability no longer holds S to a relative 1e-9.
-_SMALL_SURVIVAL = 1e-3
 GROUP = tiling.GROUP
 _EMPTY, _CORE, _PAIR, _PIXEL = range(4)
 
@@ -75,25 +71,3 @@ def filter_tile(
                 store(joint, 0, values)
                 for lane in range(first, stop):
                     out[row, col + lane, 0] = joint[lane]
-
-
-@jit
-def survival_rows(u: np.ndarray, n: np.ndarray, out: np.ndarray) -> None:
-    """``S`` of each ascending row of ``u``."""
-    d = u.shape[1]
-    ranking = np.full((1, d, LANES), LEAST_KEY)
-    scratch, counts, joint = new_scratch(d), np.ones(LANES), np.empty(LANES)
-    series = np.empty((3, d))
-    for m in range(d):
-        series[2, m] = 1.0 / (m + 1)
-    for start in range(0, len(u), LANES):
-        lanes = min(LANES, len(u) - start)
-        for lane in range(lanes):
-            counts[lane] = n[start + lane]
-            for place in range(d):
-                ranking[0, place, lane] = u[start + lane, d - 1 - place] - 1.0
-        store(joint, 0, joint_probability(ranking, 0, counts, 0.0, scratch))
-        for row in range(start, start + lanes):
-            out[row] = 1.0 - joint[row - start]
-            if out[row] < _SMALL_SURVIVAL:
-                out[row] = tiny_survival(u[row], n[row], series)

@@ -1,11 +1,13 @@
 """Kernels that fill the intersection and probability matrices of the stepwise analysis."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from asset.backends import base
 from asset.backends.axis import Axis
 from asset.backends.cpu.poisson import poisson_below
-from asset.backends.cpu.simd import count_bits, fma, if_greater, load, splat, store
+from asset.backends.cpu.simd import LANES, count_bits, fma, if_greater, lane_sum, load, splat, store
 from asset.backends.cpu.walk import (
     STRIP,
     expected_overlap,
@@ -35,14 +37,37 @@ def fill_overlaps(
                 out[col] = overlaps[col]
 
 
+class _Listed(NamedTuple):
+    """The pixels with an overlap in a part of a row."""
+
+    cols: np.ndarray
+    counts: np.ndarray
+    means: np.ndarray
+
+
+@jit
+def _new_list(width: int) -> _Listed:
+    return _Listed(np.empty(width + 1, np.uint64), np.zeros(width + LANES), np.zeros(width + LANES))
+
+
 @inline
-def _overlapping(overlaps: np.ndarray, left: int, width: int, cols: np.ndarray) -> int:
+def _list(overlaps: np.ndarray, left: int, width: int, listed: _Listed) -> int:
     """List the columns with an overlap, which spares a branch that no processor can predict."""
-    listed = 0
+    size = 0
     for col in range(left, min(left + width, len(overlaps))):
-        cols[np.uint64(listed)] = col
-        listed += overlaps[np.uint64(col)] > 0
-    return listed
+        listed.cols[np.uint64(size)] = col
+        size += overlaps[np.uint64(col)] > 0
+    return size
+
+
+@inline
+def _fill_listed(overlaps: np.ndarray, listed: _Listed, size: int, out: np.ndarray) -> None:
+    for at in range(size):
+        listed.counts[at] = overlaps[listed.cols[at]]
+    store(listed.counts, size, splat(0.0, listed.counts, LANES))
+    poisson_below(listed.counts, listed.means, size)
+    for at in range(size):
+        out[listed.cols[at]] = listed.means[at]
 
 
 @jit
@@ -57,14 +82,16 @@ def fill_estimated(
     pmat: np.ndarray,
 ) -> None:
     """Fill the rows from ``start`` up to ``stop`` of a zeroed ``pmat``."""
-    products, cols = np.empty(STRIP, np.int32), np.empty(STRIP + 1, np.int64)
+    products, listed = np.empty(STRIP, np.int32), _new_list(STRIP)
     for left in range(0, imat.shape[1], STRIP):
         fill_table(y, left, table)
         for row in range(start, stop):
             products_of_row(x, row, row == start, table, spikes_per_sum, products, 0, 0)
-            for col in cols[: _overlapping(imat[row], left, STRIP, cols)]:
-                mean = expected_overlap(products[col - left], x, row, y, col)
-                pmat[row, col] = poisson_below(int(imat[row, col]), mean)
+            size = _list(imat[row], left, STRIP, listed)
+            for at in range(size):
+                col = listed.cols[at]
+                listed.means[at] = expected_overlap(products[col - np.uint64(left)], x, row, y, col)
+            _fill_listed(imat[row], listed, size, pmat[row])
 
 
 @jit
@@ -72,19 +99,17 @@ def fill_from_chances(q_x: np.ndarray, q_y: np.ndarray, imat: np.ndarray, pmat: 
     """Fill a zeroed ``pmat`` where there is an overlap. Rows of chances are whole vectors long."""
     n_neurons = q_x.shape[1]
     width = max(_CACHED_CHANCES // n_neurons, 16)
-    cols, sums = np.empty(width + 1, np.int64), np.empty(CHANCE_LANES)
+    listed = _new_list(width)
     for left in range(0, imat.shape[1], width):
         for row in range(len(imat)):
-            for col in cols[: _overlapping(imat[row], left, width, cols)]:
-                total = splat(0.0, sums, CHANCE_LANES)
+            size = _list(imat[row], left, width, listed)
+            for at in range(size):
+                col, total = np.int64(listed.cols[at]), splat(0.0, q_x, CHANCE_LANES)
                 for k in range(0, n_neurons, CHANCE_LANES):
                     chances = load(q_x, row * n_neurons + k, CHANCE_LANES)
                     total = fma(chances, load(q_y, col * n_neurons + k, CHANCE_LANES), total)
-                store(sums, 0, total)
-                mean = 0.0
-                for lane in range(CHANCE_LANES):
-                    mean += sums[lane]
-                pmat[row, col] = poisson_below(int(imat[row, col]), mean)
+                listed.means[at] = lane_sum(total)
+            _fill_listed(imat[row], listed, size, pmat[row])
 
 
 @jit
@@ -124,7 +149,6 @@ def count_reaching(
     """For each ``(row, col, overlap)``, add how many surrogates reach that overlap."""
     n_groups, n_rows, n_words, _ = bits_x.shape
     n_cols, words = bits_y.shape[1], n_words * SURROGATE_LANES
-    flags = np.empty(SURROGATE_LANES, np.int64)
     for group in range(n_groups):
         for pixel in range(len(pixels)):
             at_x = (group * n_rows + pixels[pixel, 0]) * words
@@ -135,8 +159,4 @@ def count_reaching(
                     bits_y, at_y + word, SURROGATE_LANES
                 )
                 overlap = overlap + count_bits(common)
-            store(flags, 0, if_greater(pixels[pixel, 2], overlap, 0, 1))
-            reaching = 0
-            for lane in range(SURROGATE_LANES):
-                reaching += flags[lane]
-            out[pixel] += reaching
+            out[pixel] += lane_sum(if_greater(pixels[pixel, 2], overlap, 0, 1))

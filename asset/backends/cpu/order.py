@@ -5,15 +5,13 @@ A *key* is minus a tail probability. A *ranking* holds the ``d`` largest keys of
 ``kernels/order.h`` operation for operation, so that all backends round alike.
 """
 
-import math
 from typing import Any
 
 import numpy as np
 
-from asset.backends.cpu.simd import fma, if_greater, load, splat, store
+from asset.backends.cpu.simd import LANES, fma, if_greater, load, splat, store
 from asset.core.jit import inline, jit
 
-LANES = 8
 LEAST_KEY = -1.0
 #: Rows of scratch vectors that :func:`joint_probability` needs for each rank.
 SCRATCH_ROWS = 3
@@ -134,56 +132,3 @@ def new_scratch(d: int) -> np.ndarray:
     for m in range(1, d):
         scratch[2 * d + m, 0] = 1.0 / m
     return scratch
-
-
-@inline
-def tiny_survival(u: np.ndarray, n: int, scratch: np.ndarray) -> float:
-    """``S`` of an ascending row as a sum of positive terms, accurate however small it is.
-
-    Sums over the step ``j`` at which the count of uniforms first reaches ``d``. ``scratch`` has
-    three rows as long as ``u``, the last holding ``1 / (m + 1)``.
-    """
-    paths, terms, reciprocals = scratch[0], scratch[1], scratch[2]
-    d = min(len(u), n)
-    spare, per_n = n - d, 1.0 / n
-    for c in range(d):
-        paths[c] = 0.0 if c else 1.0
-    total, above, falling_to_j = 0.0, 1.0, 1.0
-    for j in range(d):
-        value = u[len(u) - 1 - j]
-        step = above - value
-        if step > 0:
-            share = step / above
-            # (1 - share) ** spare is applied in two halves, neither of which underflows early.
-            root = math.exp(0.5 * spare * math.log1p(-share)) if spare else 1.0
-            needed = d - j
-            # Negative binomial terms: their sum from m on is P(Binomial(spare + m, share) >= m).
-            term, reached = root * (value / above), 1.0
-            for m in range(needed):
-                terms[m] = term * root
-                reached -= terms[m]
-                term *= share * (spare + m + 1) * reciprocals[m]
-            if reached < 0.1:
-                reached, m = 0.0, needed
-                while term > reached * 1e-14:
-                    reached += term
-                    m += 1
-                    term *= share * (spare + m) / m
-                reached *= root
-            falling, part = falling_to_j, 0.0
-            for c in range(j, d):
-                part = (part + paths[c] * falling * reached) * above
-                reached += terms[d - c - 1]
-                falling *= (n - c) * per_n
-            total += part
-            terms[0] = root
-            for m in range(1, needed):
-                terms[m] = terms[m - 1] * (n * step * reciprocals[m - 1])
-            for k in range(d - 1, j - 1, -1):
-                later, start = paths[k:d], paths[k] * root
-                later[0] = 0.0
-                for m in range(len(later)):
-                    later[m] += start * terms[m]
-        above = value
-        falling_to_j *= (n - j) * per_n
-    return min(total, 1.0)

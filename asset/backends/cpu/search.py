@@ -6,7 +6,6 @@ import numpy as np
 
 from asset.backends.axis import Axis
 from asset.backends.cpu.order import (
-    LANES,
     LEAST_KEY,
     entries_within,
     joint_probability,
@@ -14,7 +13,7 @@ from asset.backends.cpu.order import (
     rank,
 )
 from asset.backends.cpu.poisson import poisson_below
-from asset.backends.cpu.simd import count_bits, float_bits, load, nonzero_bits, splat, store
+from asset.backends.cpu.simd import LANES, count_bits, float_bits, load, nonzero_bits, splat, store
 from asset.backends.cpu.walk import (
     STRIP,
     expected_overlap,
@@ -57,7 +56,9 @@ class _Rows(NamedTuple):
 
 
 class _Workspace(NamedTuple):
+    #: A row for each entry of the filters, then one for their centres.
     keys: np.ndarray
+    overlaps: np.ndarray
     offsets: np.ndarray
     rankings: np.ndarray
     counts: np.ndarray
@@ -97,15 +98,6 @@ def _grade_row(
 
 
 @inline
-def _probability(rows: _Rows, x: Axis, row: int, y: Axis, left: int, col: int) -> float:
-    slot = row & (len(rows.levels) - 1)
-    if rows.overlaps[slot, col] == 0:
-        return 0.0
-    mean = expected_overlap(rows.products[slot, col], x, row, y, left + col)
-    return poisson_below(rows.overlaps[slot, col], mean)
-
-
-@inline
 def _gather(
     rows: _Rows,
     x: Axis,
@@ -115,10 +107,13 @@ def _gather(
     criteria: Criteria,
     level_keys: np.ndarray,
     exact: bool,
-    keys: np.ndarray,
+    work: _Workspace,
     lane: int,
 ) -> int:
-    """Write the keys of the pixel's filter to a lane, and return how many lie in its trials."""
+    """Write the pixel's filter to a lane: its levels' keys, or if exact its overlaps and means.
+
+    Returns how many of its entries lie in its trials.
+    """
     length, width = criteria.length, criteria.width
     row, col = pixel // STRIP, pixel % STRIP
     top, side = row - length // 2, col - length // 2
@@ -129,15 +124,17 @@ def _gather(
     for a in range(a0, a1):
         slot = np.uint64((top + a) & (len(rows.levels) - 1))
         for b in range(side + max(b0, a - width), side + min(b1, a + width + 1)):
+            entry, at = (np.uint64(count), np.uint64(lane)), np.uint64(b)
             if exact:
-                keys[count, lane] = _probability(rows, x, top + a, y, left, b) - 1.0
+                mean = expected_overlap(rows.products[slot, at], x, top + a, y, left + b)
+                work.keys[entry], work.overlaps[entry] = mean, rows.overlaps[slot, at]
+                if top + a == row and b == col:
+                    work.keys[-1, lane], work.overlaps[-1, lane] = mean, rows.overlaps[slot, at]
             else:
-                keys[np.uint64(count), np.uint64(lane)] = level_keys[
-                    rows.levels[slot, np.uint64(b)]
-                ]
+                work.keys[entry] = level_keys[rows.levels[slot, at]]
             count += 1
-    for missing in range(count, len(keys)):
-        keys[missing, lane] = LEAST_KEY
+    for missing in range(count, len(work.offsets)):
+        work.keys[missing, lane], work.overlaps[missing, lane] = LEAST_KEY, 0.0
     return count
 
 
@@ -160,21 +157,22 @@ def _keep_passing(
         lanes = min(LANES, len(pixels) - start)
         for lane in range(lanes):
             work.counts[lane] = _gather(
-                rows, x, y, left, pixels[start + lane], criteria, level_keys, exact, work.keys, lane
+                rows, x, y, left, pixels[start + lane], criteria, level_keys, exact, work, lane
             )
+        if exact:
+            poisson_below(work.overlaps, work.keys, work.keys.size)
+            for at in work.offsets:
+                store(work.keys, at, load(work.keys, at, LANES) - 1.0)
         rank(work.keys, 0, work.offsets, 0, len(work.offsets), work.rankings, 0, 1)
         joint = joint_probability(
             work.rankings, 1, work.counts, criteria.smallest_tail, work.scratch
         )
         store(work.joint, 0, joint)
         for lane in range(lanes):
-            pixel = pixels[start + lane]
             if work.joint[lane] > threshold and (
-                not exact
-                or _probability(rows, x, pixel // STRIP, y, left, pixel % STRIP)
-                > criteria.pmat_threshold
+                not exact or work.keys[-1, lane] > criteria.pmat_threshold
             ):
-                pixels[kept] = pixel
+                pixels[kept] = pixels[start + lane]
                 kept += 1
     return kept
 
@@ -209,7 +207,8 @@ def search_runs(
     )
     size = entries_within(length, criteria.width, 0, length, 0, length)
     work = _Workspace(
-        np.full((size, LANES), LEAST_KEY),
+        np.full((size + 1, LANES), LEAST_KEY),
+        np.zeros((size + 1, LANES)),
         np.arange(0, size * LANES, LANES),
         np.full((2, d, LANES), LEAST_KEY),
         np.ones(LANES),

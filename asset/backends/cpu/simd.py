@@ -17,6 +17,9 @@ from numba.extending import models, overload, register_model
 # Callers do not pass the typing context, which Numba's annotations overlook.
 intrinsic: Any = extending.intrinsic
 
+#: The float64 pixels that kernels work on at once.
+LANES = 8
+
 
 class Vector(types.Type):
     """The Numba type of ``lanes`` values of ``dtype``."""
@@ -167,6 +170,55 @@ def count_bits(typing: Any, value: Any) -> Any:
     return _lanewise(lambda builder, arg: _call(builder, "ctpop", arg), value)
 
 
+@intrinsic
+def floor(typing: Any, vector: Any) -> Any:
+    return _lanewise(lambda builder, arg: _call(builder, "floor", arg), vector)
+
+
+@intrinsic
+def sqrt(typing: Any, vector: Any) -> Any:
+    return _lanewise(lambda builder, arg: _call(builder, "sqrt", arg), vector)
+
+
+@intrinsic
+def two_to(typing: Any, vector: Any) -> Any:
+    """``2 ** x`` of whole float64 lanes from -1022 to 1023."""
+
+    def emit(builder: Any, x: Any) -> Any:
+        # Beside 2**52, the biased exponent lands in the lowest bits.
+        ints = ir.VectorType(ir.IntType(64), vector.lanes)
+        biased = builder.bitcast(builder.fadd(x, x.type([2.0**52 + 1023] * vector.lanes)), ints)
+        return builder.bitcast(builder.shl(biased, ints([52] * vector.lanes)), x.type)
+
+    return _lanewise(emit, vector)
+
+
+def _define_reduction(combine: Callable[[Any, Any, Any], Any]) -> Any:
+    """A function that folds a vector's halves together until one value is left."""
+
+    def reduce(typing: Any, vector: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            value = args[0]
+            while half := value.type.count // 2:
+                lanes = ir.VectorType(ir.IntType(32), half)
+                low, high = (
+                    builder.shuffle_vector(value, value, lanes(list(range(start, start + half))))
+                    for start in (0, half)
+                )
+                value = combine(builder, low, high)
+            return builder.extract_element(value, ir.IntType(32)(0))
+
+        return vector.dtype(vector), generate
+
+    return intrinsic(reduce)
+
+
+largest = _define_reduction(lambda builder, a, b: _if_greater(builder, a, b, a, b))
+lane_sum = _define_reduction(
+    lambda builder, a, b: (builder.fadd if _is_float(a) else builder.add)(a, b)
+)
+
+
 def _define_operator(operation: Any, on_floats: str, on_ints: str) -> None:
     def emit(builder: Any, a: Any, b: Any) -> Any:
         return getattr(builder, on_floats if _is_float(a) else on_ints)(a, b)
@@ -186,4 +238,5 @@ def _define_operator(operation: Any, on_floats: str, on_ints: str) -> None:
 _define_operator(operator.add, "fadd", "add")
 _define_operator(operator.sub, "fsub", "sub")
 _define_operator(operator.mul, "fmul", "mul")
+_define_operator(operator.truediv, "fdiv", "udiv")
 _define_operator(operator.and_, "and_", "and_")

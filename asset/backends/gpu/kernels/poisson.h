@@ -12,7 +12,7 @@ DEVICE double poisson_below(int count, double mean)
     UNROLL for (int m = 13; m > 0; m--)
         exponential = fma(exponential, rest * (1.0 / m), 1.0);
     for (int m = 1; m < count; m++) {
-        term = term * mean / m;
+        term *= mean * (1.0 / m);
         total += term;
         if (total > rescale)
             total /= rescale, term /= rescale, halvings -= 500;

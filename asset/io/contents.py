@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import quantities as pq
 
 
@@ -11,7 +12,8 @@ import quantities as pq
 class Contents:
     """The arguments of :class:`asset.Recording`, with None for what the file does not state."""
 
-    trains: Mapping[Any, pq.Quantity]
+    #: In seconds.
+    trains: Mapping[Any, np.ndarray]
     t_start: pq.Quantity | None = None
     t_stop: pq.Quantity | None = None
     trials: pq.Quantity | None = None

@@ -15,7 +15,7 @@ from asset.io.errors import ReadError
 HEAD_LINES = 1000
 WHITESPACE = " "
 #: A comment mark counts only before a space, since ``#3`` may be an id and ``#N/A`` a lost time.
-COMMENT = re.compile(r"^[ \t]*(?:(?:#+|%+|//)(?:[ \t].*|[^\s,;|]*)|```.*)$", re.MULTILINE)
+COMMENT = re.compile(r"[ \t]*(?:(?:#+|%+|//)(?:[ \t].*|[^\s,;|]*)|```.*)")
 _ROW_OF_NUMBERS = re.compile(r"\d[\d\s.,;|]*")
 _UNIT = "|".join(sorted(UNIT_NAMES, key=len, reverse=True))
 _STATED_UNIT = re.compile(

@@ -128,9 +128,7 @@ def _contents(segments: list[list[Any]], options: Options) -> Contents:
     ]
     windows = np.array([[each[:, 0].min(), each[:, 1].max()] for each in limits])
     if len(segments) == 1:
-        trains = {
-            unit: _seconds(train) * pq.s for unit, train in zip(ids[0], segments[0], strict=True)
-        }
+        trains = dict(zip(ids[0], map(_seconds, segments[0]), strict=True))
         return Contents(trains, windows[0, 0] * pq.s, windows[0, 1] * pq.s)
     offsets = None
     if any_overlap(windows):
@@ -146,7 +144,7 @@ def _contents(segments: list[list[Any]], options: Options) -> Contents:
             stacklevel=2,
         )
     return Contents(
-        {unit: np.concatenate(found) * pq.s for unit, found in parts.items()},
+        {unit: np.concatenate(found) for unit, found in parts.items()},
         trials=windows * pq.s,
         trial_offsets=None if offsets is None else offsets * pq.s,
     )

@@ -11,7 +11,7 @@ from asset.io.columns import words
 from asset.io.contents import Contents
 from asset.io.errors import ReadError, naming
 from asset.io.options import Options
-from asset.io.table import ArrayTable, grouped, seconds_in
+from asset.io.table import Labels, grouped, seconds_in
 from asset.io.text import TextTable, read_text
 
 _SIGNATURE = b"# NEST version"
@@ -46,13 +46,13 @@ def _is_cut_short(text: str) -> bool:
     return bool(lines[-1]) and len({len(line.partition(".")[2].strip()) for line in lines}) > 1
 
 
-def _read_file(path: Path, options: Options) -> tuple[np.ndarray, np.ndarray]:
+def _read_file(path: Path, options: Options) -> tuple[Labels, np.ndarray]:
     """The senders and the times in seconds."""
     text = read_text(path, options.encoding) if path.stat().st_size else ""
     if _is_cut_short(text):
         raise ReadError("it is cut short in its last line")
-    if not re.search(r"(?m)^[^#\n]*\d", text.replace('"#', "#")):  # its neurons were silent
-        return np.empty(0, np.int64), np.empty(0)
+    if not re.search(r"(?m)^[^#\n]*\d", text):  # its neurons were silent
+        return Labels(np.empty(0, np.int32), []), np.empty(0)
     table, sender = TextTable(text, options), 0
     if table.names == ["", ""]:
         # NEST 2 printed milliseconds with decimals. Other programs' .gdf files count ticks.
@@ -67,7 +67,7 @@ def _read_file(path: Path, options: Options) -> tuple[np.ndarray, np.ndarray]:
     senders = table.labels(sender)
     if not isinstance(senders.names[0], int):
         raise ReadError("its senders are not NEST's node ids")
-    return np.array(senders.names, np.int64)[senders.codes], times
+    return senders, times
 
 
 def read(path: Path, options: Options) -> Contents:
@@ -89,7 +89,7 @@ def read(path: Path, options: Options) -> Contents:
         else:
             with naming(file.name):
                 parts.append(_read_file(file, options))
-        for sender in np.unique(parts[-1][0]).tolist():
+        for sender in parts[-1][0].names:
             recorders[sender].add(_recorder(file))
     for sender, names in recorders.items():
         if len(names) > 1:
@@ -99,5 +99,6 @@ def read(path: Path, options: Options) -> Contents:
             )
     if not recorders:
         raise ReadError("it holds no spikes")
-    senders, times = (np.concatenate(column) for column in zip(*parts, strict=True))
-    return grouped(times, ArrayTable([senders]).labels(0))
+    senders = np.concatenate([np.array(ids.names, np.int64)[ids.codes] for ids, _ in parts])
+    times = np.concatenate([times for _, times in parts])
+    return grouped(times, Labels.from_integers(senders))

@@ -142,7 +142,7 @@ def _window(
     return {"t_start": allowed[0, 0] * pq.s, "t_stop": allowed[0, 1] * pq.s}
 
 
-def _contents(file: Any, options: Options) -> tuple[dict[Any, pq.Quantity], dict[str, Any]]:
+def _contents(file: Any, options: Options) -> tuple[dict[Any, np.ndarray], dict[str, Any]]:
     tables = {} if file.units is None else {"units": file.units}
     if options.variable is not None or not tables:
         for module in file.processing.values():
@@ -158,7 +158,7 @@ def _contents(file: Any, options: Options) -> tuple[dict[Any, pq.Quantity], dict
     rows = [row for row, unit in enumerate(ids) if wanted[row] and unit in chosen]
     trains = _ragged(units, "spike_times")
     window = _window(file, _observed(units, rows), [trains[row] for row in rows], options)
-    return {ids[row]: pq.Quantity(trains[row], "s") for row in rows}, window
+    return {ids[row]: trains[row] for row in rows}, window
 
 
 def read(path: Path, options: Options) -> Contents:

@@ -7,16 +7,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import quantities as pq
 
 from asset.io.arrays import load
 from asset.io.clock import SAMPLES, Clock, hertz
 from asset.io.contents import Contents
 from asset.io.errors import ReadError, listing, naming
 from asset.io.options import Options
-from asset.io.table import whole
+from asset.io.table import Labels, as_integers, grouped, whole
 from asset.io.text import read_text
-from asset.spikes.recording import Recording
 
 MARKER = "spike_times.npy"
 # From the least to the most authoritative. Kilosort fills cluster_group.tsv with its own labels,
@@ -108,17 +106,14 @@ def read(path: Path, options: Options) -> Contents:
         )
     if not len(samples):
         raise ReadError("it holds no spikes")
-    if clusters.dtype.kind not in "iu":
-        if clusters.dtype.kind != "f" or (clusters != np.rint(clusters)).any():
-            raise ReadError(f"{cluster_file.name} does not hold whole numbers")
-        clusters = clusters.astype(np.int64)
+    if (ids := as_integers(clusters)) is None:
+        raise ReadError(f"{cluster_file.name} does not hold whole numbers")
     labels: dict[Any, str] = {}
     for name in _LABEL_FILES:
         if (folder / name).is_file():
             with naming(name):
                 labels |= _read_labels(folder / name)
-    seconds = pq.Quantity(options.clock.seconds(samples, stated), "s")
-    everything = Recording.from_arrays(seconds, clusters)
+    everything = grouped(options.clock.seconds(samples, stated), Labels.from_integers(ids)).trains
     wanted = options.wanted([labels.get(cluster, "") for cluster in everything])
     kept = {unit: everything[unit] for unit, keep in zip(everything, wanted, strict=True) if keep}
     return Contents(kept)

@@ -163,7 +163,8 @@ def read_spikes(
             if value is not None and name not in accepted:
                 raise ReadError(f"{name}= does not apply to the format {kind!r}")
         found = read(source, options)
-        trains = {unit: found.trains[unit] for unit in options.chosen_units(list(found.trains))}
+        chosen, second = options.chosen_units(list(found.trains)), pq.s.dimensionality
+        trains = {unit: pq.Quantity(found.trains[unit], second) for unit in chosen}
         if not any(map(len, trains.values())):
             raise ReadError("it holds no spikes" + ("" if units is None else " of these units"))
         window = found.t_start, found.t_stop, found.trials, found.trial_offsets

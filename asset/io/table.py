@@ -18,8 +18,8 @@ from asset.io.contents import Contents
 from asset.io.errors import ReadError
 from asset.io.intervals import any_overlap, end_to_end
 from asset.io.options import Options
-from asset.spikes.recording import Recording
-from asset.spikes.trains import wide_seconds
+from asset.spikes.recording import split_by_index
+from asset.spikes.trains import index_ids, wide_seconds
 
 _NUMBER = re.compile(r"[+-]?\d{1,30}([.,]\d*)?([eE][+-]?\d{1,2})?")
 _SUMMARY = re.compile(r"((grand |sub)?totals?|sum|mean|average|count):?", re.IGNORECASE)
@@ -34,6 +34,16 @@ def whole(label: str) -> int | None:
     return int(number) if number == int(number) else None
 
 
+def as_integers(values: np.ndarray) -> np.ndarray | None:
+    """The values as integers, or None unless all are exactly that."""
+    if values.dtype.kind != "f":
+        return values if values.dtype.kind in "iu" else None
+    with np.errstate(invalid="ignore"):
+        integers = values.astype(np.int64)
+    is_exact = np.abs(values).max(initial=0) < 2**53
+    return integers if is_exact and (integers == values).all() else None
+
+
 def _natural(label: int | str) -> tuple[list[Any], str]:
     """Sorts ``unit2`` before ``unit10``."""
     parts: list[Any] = re.split(r"(\d{1,30})", label) if isinstance(label, str) else ["", label]
@@ -46,6 +56,12 @@ class Labels:
 
     codes: np.ndarray
     names: list[Any]
+
+    @classmethod
+    def from_integers(cls, values: np.ndarray) -> Self:
+        """From each row's number."""
+        names, codes = index_ids(values, len(values))
+        return cls(codes, names)
 
     @classmethod
     def from_codes(cls, codes: np.ndarray, texts: Sequence[str], row: Callable[[int], str]) -> Self:
@@ -70,8 +86,9 @@ class Labels:
     def joined(self, other: "Labels") -> "Labels":
         """Ids such as ``"3/1"`` for unit 1 of channel 3."""
         width = len(other.names)
-        pairs, codes = np.unique(self.codes * np.int64(width) + other.codes, return_inverse=True)
-        return Labels(codes, [f"{self.names[p // width]}/{other.names[p % width]}" for p in pairs])
+        pairs = Labels.from_integers(self.codes * np.int64(width) + other.codes)
+        names = [f"{self.names[pair // width]}/{other.names[pair % width]}" for pair in pairs.names]
+        return Labels(pairs.codes, names)
 
     def is_split_by(self, other: "Labels") -> bool:
         """Whether any of these labels occurs with more than one of the other's."""
@@ -107,6 +124,8 @@ class ArrayTable:
         return values.dtype.kind != "f" or not (np.abs(values - np.rint(values)) > 0).any()
 
     def labels(self, column: int) -> Labels:
+        if (integers := as_integers(self.columns[column])) is not None:
+            return Labels.from_integers(integers)
         distinct, codes = np.unique(self.columns[column], return_inverse=True)
         return Labels.from_codes(codes, as_text(distinct), lambda row: f"row {row + 1}")
 
@@ -196,12 +215,12 @@ def _spans(times: np.ndarray, groups: Labels) -> np.ndarray:
 
 def grouped(seconds: np.ndarray, ids: Labels, **window: Any) -> Contents:
     """A recording from each spike's time and id."""
-    by_code = Recording.from_arrays(pq.Quantity(seconds, "s"), ids.codes)
-    return Contents(dict(zip(ids.names, by_code.values(), strict=True)), **window)
+    trains = split_by_index(seconds, ids.codes, len(ids.names))
+    return Contents(dict(zip(ids.names, trains, strict=True)), **window)
 
 
 def from_trains(trains: Mapping[Any, np.ndarray], clock: Clock, stated: Clock) -> Contents:
     """A recording from one array for each unit."""
     ends = np.cumsum([len(train) for train in trains.values()])
     seconds = clock.seconds(np.concatenate(list(trains.values())), stated)
-    return Contents(dict(zip(trains, np.split(seconds * pq.s, ends[:-1]), strict=True)))
+    return Contents(dict(zip(trains, np.split(seconds, ends[:-1]), strict=True)))

@@ -2,7 +2,9 @@
 
 import csv
 import io
+import itertools
 import re
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +16,7 @@ from asset.io.contents import Contents
 from asset.io.errors import ReadError, one_line
 from asset.io.layout import COMMENT, HEAD_LINES, WHITESPACE, Layout, find_layout
 from asset.io.options import Options
-from asset.io.table import Labels, contents_of, whole
+from asset.io.table import Labels, as_integers, contents_of, whole
 
 _NOT_TEXT = "it is not {} text: if it is text at all, give encoding= (such as utf-16 or cp1252)"
 
@@ -34,78 +36,83 @@ def read_text(path: Path, encoding: str | None) -> str:
     return text
 
 
+def _body(text: str, layout: Layout) -> bytes:
+    """An empty line, then the rows. pandas would cut a first row that is too wide, unasked."""
+    body = "\n" + text.split("\n", layout.skipped)[-1]
+    # Lines are emptied, not removed, so that messages give the right line.
+    if layout.header and layout.header + "\n" in body:
+        body = re.sub(f"(?m)\n{re.escape(layout.header)}$", "\n", body)
+    if any(mark in body for mark in "#%/`"):
+        body = re.sub(f"(?m)\n{COMMENT.pattern}$", "\n", body)
+    return body.encode()
+
+
 class TextTable:
-    """A :class:`asset.io.table.Table` parsed by pandas, once the layout is known."""
+    """A :class:`asset.io.table.Table` parsed by pandas, once the layout is known.
+
+    Columns that begin with numbers are parsed as numbers. One is parsed again, as text, only if
+    its spelling turns out to matter.
+    """
 
     def __init__(self, text: str, options: Options) -> None:
         self._pandas = require("pandas", "io", "Reading text")
-        head = text.split("\n", HEAD_LINES)[:HEAD_LINES]
+        head = [line[0] for line in itertools.islice(re.finditer("(?m)^.*", text), HEAD_LINES)]
         try:
             self._layout: Layout = find_layout(head, options.columns.named())
         except csv.Error as error:
             raise ReadError(f"it is not a table of spikes ({error})") from None
-        self._body = self._without_comments(text.split("\n", self._layout.skipped)[-1]).encode()
+        self._body = _body(text, self._layout)
         self._decimal = options.decimal
-        # Columns of measurements are parsed as numbers at once, the others as text.
+        fields = range(len(self._layout.names) + 1)  # one spare, for a separator that ends rows
+        #: The decimal mark of each column of numbers, or None where its first rows leave it open.
         self._marks = {
-            field: mark
-            for field in range(len(self._layout.names))
-            if (mark := self._mark_if_measured(field))
+            field: self._decimal or spelling.decimal_mark(cells)
+            for field in fields
+            if (cells := self._sample(field)) and all(map(spelling.is_number, cells))
         }
-        self._frame = self._parse()
-        filled = {field: self._filled(field) for field in self._frame}
-        self._rows = np.flatnonzero(np.any(list(filled.values()), axis=0))
+        has_commas = "," in self._marks.values() and self._layout.separator != ","
+        self._parsed_with = "," if has_commas else "."
+        self._columns = self._parse({f: "category" for f in fields if f not in self._marks})
+        filled = {field: self._filled(field) for field in fields}
+        self._is_row = np.any(list(filled.values()), axis=0)
         self._fields = self._fields_in_use(filled)
         self.names = [self._layout.names[field] for field in self._fields]
         self.stated = self._layout.stated
 
-    def _without_comments(self, body: str) -> str:
-        """Lines are emptied, not removed, so that messages give the right line."""
-        if self._layout.header and self._layout.header + "\n" in body:
-            body = re.sub(f"(?m)^{re.escape(self._layout.header)}$", "", body)
-        if any(mark in body for mark in ("#", "%", "//", "```")):
-            body = COMMENT.sub("", body)
-        return body
-
     def _sample(self, field: int) -> list[str]:
         return [row[field] for row in self._layout.sample if field < len(row) and row[field]]
 
-    def _mark_if_measured(self, field: int) -> str | None:
-        cells = self._sample(field)
-        if len(set(cells)) < HEAD_LINES // 2 or not all(map(spelling.is_number, cells)):
-            return None
-        is_whole = all(cell.isdigit() for cell in cells)
-        return self._decimal or spelling.decimal_mark(cells) or ("whole" if is_whole else None)
-
-    def _parse(self, as_text: int | None = None) -> Any:
-        separator = self._layout.separator
-        fields = range(len(self._layout.names) + 1)  # one spare, for a separator that ends rows
-        decimal = "," if "," in self._marks.values() and separator != "," else "."
-        texts = [field for field in fields[:-1] if field not in self._marks or field == as_text]
-        # Before 3.1, pandas' default parser could miss the nearest float.
+    def _parse(self, types: dict[int, Any]) -> dict[int, Any]:
+        separator, errors = self._layout.separator, self._pandas.errors
+        # Before 3.1, pandas' default parser could miss the nearest float, and it cut a row that
+        # is too wide without an error where that began one of its chunks.
         version = tuple(map(int, self._pandas.__version__.split(".")[:2]))
-        exact = {"float_precision": "round_trip"} if version < (3, 1) else {}
+        exact = {"float_precision": "round_trip", "low_memory": False} if version < (3, 1) else {}
         try:
-            # pandas would cut a first row that is too wide without an error, so that is empty.
-            frame = self._pandas.read_csv(
-                io.BytesIO(b"\n" + self._body),
-                sep=r"\s+" if separator == WHITESPACE else separator,
-                names=fields,
-                index_col=False,
-                dtype=dict.fromkeys(texts, object) | {fields[-1]: "category"},
-                decimal=decimal,
-                keep_default_na=False,
-                na_values=[""],
-                skip_blank_lines=False,
-                skipinitialspace=True,
-                low_memory=False,
-                **exact,
-            )
-        except self._pandas.errors.ParserError as error:
+            with warnings.catch_warnings(action="ignore", category=errors.DtypeWarning):
+                frame = self._pandas.read_csv(
+                    io.BytesIO(self._body),
+                    sep=r"\s+" if separator == WHITESPACE else separator,
+                    names=range(len(self._layout.names) + 1),
+                    index_col=False,
+                    dtype=types,
+                    dtype_backend="numpy_nullable",  # integers stay so, despite empty rows
+                    decimal=self._parsed_with,
+                    keep_default_na=False,
+                    na_values=[""],
+                    skip_blank_lines=False,
+                    skipinitialspace=True,
+                    **exact,
+                )
+        except errors.ParserError as error:
             raise ReadError(self._explain(one_line(error))) from None
-        self._parsed_with = decimal
-        # Not left to read_csv, which would take "1.10" and "1.1" for one category.
-        return frame.astype(dict.fromkeys(texts, "category"))
+        return {field: self._compact(column) for field, column in frame.items()}
+
+    def _compact(self, column: Any) -> Any:
+        """Numbers, or else categories. ``astype`` would spend most of its time sorting those."""
+        if column.dtype.kind in "iuf" or column.dtype == "category":
+            return column.array
+        return self._pandas.Categorical.from_codes(*column.factorize())
 
     def _explain(self, complaint: str) -> str:
         if match := re.search(r"in line (\d+), saw", complaint):
@@ -115,11 +122,13 @@ class TextTable:
         return f"it is cut short or has an unclosed quotation mark ({complaint})"
 
     def _filled(self, field: int) -> np.ndarray:
-        column = self._frame[field]
+        column = self._columns[field]
         if column.dtype != "category":
-            return column.notna().to_numpy()
-        has_text = [bool(str(cell).strip()) for cell in column.cat.categories]
-        return np.array([*has_text, False])[column.cat.codes.to_numpy()]
+            return ~column.isna()
+        has_text = [bool(str(cell).strip()) for cell in column.categories.tolist()]
+        return (
+            np.array([*has_text, False])[column.codes] if has_text else np.zeros(len(column), bool)
+        )
 
     def _fields_in_use(self, filled: dict[int, np.ndarray]) -> list[int]:
         names = self._layout.names
@@ -134,28 +143,48 @@ class TextTable:
         return [field for field in range(width) if names[field] or filled[field].any()]
 
     def _line(self, row: int) -> str:
-        return f"line {self._rows[row] + self._layout.skipped}"
+        return f"line {np.flatnonzero(self._is_row)[row] + self._layout.skipped}"
 
     def _cells(self, field: int) -> tuple[np.ndarray, list[str]]:
         """Each row's index into the distinct cells of a column, as they are written."""
-        if self._frame[field].dtype != "category":
-            self._frame = self._parse(as_text=field)
-        column = self._frame[field].cat
-        codes, cells = column.codes.to_numpy()[self._rows], [*map(str, column.categories), ""]
+        column = self._columns[field]
+        # Even among categories, pandas may have made numbers of some: 1.1 of "1.10".
+        if column.dtype != "category" or column.categories.inferred_type != "string":
+            column = self._columns[field] = self._parse({field: object})[field]
+        codes, cells = column.codes[self._is_row], [*column.categories.tolist(), ""]
         used = np.zeros(len(cells), bool)
         used[codes] = True
-        return (np.cumsum(used) - 1)[codes], [cells[code] for code in np.flatnonzero(used)]
+        return (np.cumsum(used) - 1)[codes], list(itertools.compress(cells, used))
+
+    def _parsed(self, field: int) -> np.ndarray | None:
+        """The rows of a column that pandas read as numbers, with NaN for an empty cell."""
+        column = self._columns[field]
+        if column.dtype == "category":
+            return None
+        values = column[self._is_row]
+        if values.isna().any():
+            return values.to_numpy(float, na_value=np.nan)
+        return values.to_numpy(values.dtype.numpy_dtype)
+
+    def _integers(self, field: int) -> np.ndarray | None:
+        values = self._parsed(field)
+        return None if values is None else as_integers(values)
 
     def could_be_ids(self, column: int) -> bool:
         field = self._fields[column]
         numbers = [cell for cell in self._sample(field) if spelling.is_number(cell)]
         if any(whole(cell) is None for cell in numbers):
             return False
+        if self._integers(field) is not None:
+            return True
         cells = [cell.strip() for cell in self._cells(field)[1]]
         return all(whole(cell) is not None for cell in cells if spelling.is_number(cell))
 
     def labels(self, column: int) -> Labels:
-        codes, cells = self._cells(self._fields[column])
+        field = self._fields[column]
+        if (integers := self._integers(field)) is not None:
+            return Labels.from_integers(integers)
+        codes, cells = self._cells(field)
         labels = Labels.from_codes(codes, cells, self._line)
         is_number = np.array([spelling.is_number(cell) for cell in cells])
         if not any(self.names) and is_number.any() and not is_number.all():
@@ -169,12 +198,18 @@ class TextTable:
 
     def numbers(self, column: int) -> np.ndarray:
         field = self._fields[column]
-        parsed, mark = self._frame[field], self._marks.get(field)
-        if parsed.dtype.kind in "iuf":
-            values = parsed.to_numpy()[self._rows]
-            is_whole = mark == "whole" and self._layout.separator != ";"
-            if (mark == self._parsed_with or is_whole) and np.isfinite(values).all():
+        values = self._parsed(field)
+        mark = self._marks.get(field) or (None if self._layout.separator == ";" else ".")
+        has_no_mark = self._columns[field].dtype.kind in "iu"
+        if values is not None and (has_no_mark or mark == self._parsed_with):
+            if np.isfinite(values).all():
                 return values
+            if not np.isinf(values).any():
+                raise ReadError(f"{self._line(int(np.argmax(np.isnan(values))))} has no time")
+        return self._spelled_numbers(field)
+
+    def _spelled_numbers(self, field: int) -> np.ndarray:
+        """Cell by cell, for thousands marks, a doubtful decimal mark, or damage."""
         codes, cells = self._cells(field)
         mark = self._decimal or spelling.decimal_mark(cells) or self._usual_mark(codes, cells)
         values = np.array([spelling.parse(cell, mark) for cell in cells], np.float64)[codes]

@@ -21,6 +21,14 @@ def presumed_start(first_spike: float) -> float:
     return 0.0 if 0 <= first_spike < LATE_START else first_spike
 
 
+def split_by_index(values: np.ndarray, indices: np.ndarray, count: int) -> list[np.ndarray]:
+    """For each index below ``count``, the values that have it, in their order."""
+    # NumPy's stable sort of 16-bit keys is a radix sort.
+    keys = indices.astype(np.uint16) if count <= 2**16 else indices
+    ends = np.cumsum(np.bincount(indices, minlength=count))
+    return np.split(values[np.argsort(keys, kind="stable")], ends)[:-1]
+
+
 class Recording(Mapping[Hashable, pq.Quantity]):
     """A read-only mapping from unit ids to sorted spike times, on one clock.
 
@@ -117,18 +125,14 @@ class Recording(Mapping[Hashable, pq.Quantity]):
         """
         values, _ = trains.check_train(times, "the spike times")
         names, neurons = trains.index_ids(ids, len(values))
-        # NumPy's stable sort of 16-bit keys is a radix sort.
-        keys = neurons.astype(np.uint16) if len(names) <= 2**16 else neurons
-        grouped = values[np.argsort(keys, kind="stable")]
-        parts = np.split(grouped, np.cumsum(np.bincount(neurons))[:-1]) if names else []
-        found = dict(zip(names, parts, strict=True))
+        found = dict(zip(names, split_by_index(values, neurons, len(names)), strict=True))
         wanted = names if all_ids is None else plain_ids(all_ids)
         if len(set(wanted)) < len(wanted):
             raise ValueError("all_ids holds an id twice")
         if missing := found.keys() - set(wanted):
             raise ValueError(f"id {missing.pop()!r} has spikes but is not in all_ids")
         unit = getattr(times, "dimensionality", pq.s)
-        by_id = {key: pq.Quantity(found.get(key, grouped[:0]), unit) for key in wanted}
+        by_id = {key: pq.Quantity(found.get(key, values[:0]), unit) for key in wanted}
         return cls(by_id, t_start, t_stop, trials, trial_offsets)
 
     @property

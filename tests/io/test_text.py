@@ -1,5 +1,6 @@
 import contextlib
 import warnings
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -115,6 +116,40 @@ def test_damage_far_down_a_long_file(row, cause, write, refusal):
     assert cause in message
 
 
+@pytest.mark.parametrize(("row", "cause"), [("3,1,,7", "more"), ("3,x", "'x'"), (",1", "an id")])
+def test_damage_where_pandas_begins_a_chunk(row, cause, write, refusal):
+    message = refusal(write("unit,time_s\n" + "1,0.5\n" * (2**18 - 1) + f"{row}\n1,0.5\n"))
+    assert f"line {2**18 + 1} " in message
+    assert cause in message
+
+
+@pytest.mark.filterwarnings("error")
+def test_one_late_name_keeps_all_ids_as_written(write):
+    path = write("unit,time_s\n" + "007,0.5\n" * 2**18 + "mua,1\n")
+    assert list(asset.read_spikes(path)) == ["007", "mua"]
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("unit;time_ms", "{0};{1}"),
+        ("unit;time_ms", "n{0};{1},00"),
+        ("unit,time_ms,depth", "{0}.0,{1}.000,1"),
+        ("# times in ms", "{0}\t{1}.000"),
+    ],
+)
+def test_plain_numbers_are_parsed_once_and_never_cell_by_cell(header, row, write, monkeypatch):
+    import pandas as pd
+
+    read_csv = Mock(wraps=pd.read_csv)
+    monkeypatch.setattr(pd, "read_csv", read_csv)
+    monkeypatch.setattr("asset.io.spelling.parse", lambda *_: pytest.fail("parsed cell by cell"))
+    rows = "".join(row.format(n % 700, 250 + 250 * (n // 700)) + "\n" for n in range(2100))
+    recording = asset.read_spikes(write(f"{header}\n{rows}\n"), id_column=0)
+    assert [train.magnitude.tolist() for train in recording.values()] == [[0.25, 0.5, 0.75]] * 700
+    assert read_csv.call_count == 1
+
+
 def test_a_column_of_unknown_name_is_taken_with_a_warning(write):
     with pytest.warns(UserWarning, match="'Zelle' for the ids"):
         assert list(asset.read_spikes(write("Zelle,time_s\n1,0.5\n"))) == [1]
@@ -158,6 +193,8 @@ def test_names_stay_as_written_in_natural_order(write):
     assert list(asset.read_spikes(write("unit,time_s\n1.10,1\n1.1,2\n"))) == ["1.1", "1.10"]
     assert list(asset.read_spikes(write("unit,time_s\na b,1\na\xa0b,2\n"))) == ["a b"]
     assert list(asset.read_spikes(write("unit,time_s\nu10,1\nu2,2\n"))) == ["u2", "u10"]
+    assert list(asset.read_spikes(write(f"unit,time_s\n{2**53 + 1}.0,1\n"))) == [2**53 + 1]
+    assert list(asset.read_spikes(write("unit,time_s\ntrue,1\nTRUE,2\n"))) == ["TRUE", "true"]
     assert list(asset.read_spikes(write(f"unit,time_s\n{2**63 + 1},1\n"))) == [2**63 + 1]
 
 

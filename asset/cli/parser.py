@@ -1,6 +1,7 @@
 """The commands and their options. Defaults stay with the functions that the options go to."""
 
 import argparse
+import os
 from typing import Any, NoReturn
 
 from asset.cli import values
@@ -76,7 +77,10 @@ def _add(parser: Any, title: str, options: dict[str, dict[str, Any]]) -> Any:
 
 def _add_output(parser: Any, required: bool = True) -> None:
     where = "write the result, its tables and its report here"
-    parser.add_argument("-o", "--output", required=required, metavar="FOLDER", help=where)
+    # A shell leaves the tilde of --output=~/results as it is.
+    parser.add_argument(
+        "-o", "--output", required=required, **_option(os.path.expanduser, "FOLDER", where)
+    )
     parser.add_argument("--overwrite", action="store_true", help="replace an earlier result there")
     parser.add_argument("--no-report", action="store_true", help="write no HTML report")
 
@@ -119,7 +123,7 @@ def build() -> argparse.ArgumentParser:
     usage = "asset detect FILE -o FOLDER [options]"
     _add_detect(command("detect", "search a recording, and write a report", usage=usage))
     report = command("report", "write the tables and report of a saved result")
-    report.add_argument("file", metavar="RESULT", help="a file that Result.save wrote")
+    report.add_argument("file", metavar="RESULT", help="a saved result, or the folder of one")
     _add_output(report)
     doctor = command("doctor", "list the devices, and check each backend")
     doctor.add_argument("--tune", action="store_true", help="also time the kernels' block sizes")

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from asset.plot import style
-from asset.plot.patterns import around, check_result, choose, nothing_found, spikes_between
+from asset.plot.patterns import around, choose, nothing_found, spikes_in
 from asset.results import SSE, Motif, Result
+from asset.results.result import check_result
 
 
 def occurrences(result: Result, motif: int | Motif | SSE = 0, *, ax: Any = None) -> Any:
@@ -37,8 +38,8 @@ def occurrences(result: Result, motif: int | Motif | SSE = 0, *, ax: Any = None)
     margin = max(3, pattern.span)
     counts = np.zeros((len(spikes.ids), pattern.span + 2 * margin), np.int64)
     for onset in pattern.onsets:
-        limits = around(spikes.raster, onset, margin, pattern.span + margin)
-        bins, neurons = spikes_between(spikes.raster, *limits)
+        shown = around(spikes.raster, onset, margin, pattern.span + margin)
+        bins, neurons = spikes_in(spikes.raster, shown)
         counts[neurons, bins - onset + margin] += 1
     members, step = list(dict.fromkeys(pattern.neurons)), 1000 * spikes.bin_size
     stops = [
@@ -59,7 +60,7 @@ def occurrences(result: Result, motif: int | Motif | SSE = 0, *, ax: Any = None)
         ax.axvline(edge, color=style.DARK, linewidth=0.6, linestyle=":")
     style.label_rows(ax, [spikes.ids[k] for k in members], style.size_in_points(ax)[1])
     ax.set(xlabel="Time from onset (ms)", ylabel="Neuron, in firing order")
-    ax.set_title(pattern.title, loc="left")
+    style.title(ax, pattern.title)
     ticks = MaxNLocator(6, integer=True)
     ax.figure.colorbar(image, ax=ax, label="Occurrences with a spike", ticks=ticks, aspect=30)
     return ax

@@ -9,6 +9,8 @@ import numpy as np
 from asset.core.raster import Raster
 from asset.plot.style import COLORS
 from asset.results import SSE, Motif, Result
+from asset.results.result import check_result
+from asset.stats.tables import offsets
 
 
 @dataclass(frozen=True)
@@ -33,12 +35,6 @@ def _of_sse(result: Result, sse: SSE) -> tuple[np.ndarray, np.ndarray, np.ndarra
     neurons = np.array([index[unit] for unit in sse.neurons])
     delays = np.array([first_row[unit] for unit in sse.neurons]) - later
     return neurons, delays, np.array([earlier, later])
-
-
-def check_result(result: Any) -> None:
-    """Raise unless this is what ``detect`` returns."""
-    if not isinstance(result, Result):
-        raise TypeError(f"result must come from asset.detect, not be a {type(result).__name__}")
 
 
 def choose(result: Result, motif: int | Motif | SSE) -> Pattern | None:
@@ -75,14 +71,17 @@ def nothing_found(result: Result) -> str:
     return "No significant sequence" if result.tested else "No candidate SSE"
 
 
-def spikes_between(raster: Raster, start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
-    """The bin and the neuron of each spike from bin ``start`` up to ``stop``."""
-    part = raster.cut(start, stop)
-    return part.bins() + start, part.neurons
+def spikes_in(raster: Raster, bins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The bin and the neuron of each spike in these bins."""
+    starts = raster.indptr[bins]
+    counts = raster.indptr[bins + 1] - starts
+    places = np.repeat(starts - offsets(counts)[:-1], counts)
+    places += np.arange(len(places))
+    return np.repeat(bins, counts), raster.neurons[places]
 
 
-def around(raster: Raster, onset: int, before: int, after: int) -> tuple[int, int]:
+def around(raster: Raster, onset: int, before: int, after: int) -> np.ndarray:
     """The bins around an onset that lie in its trial."""
     trial = np.searchsorted(raster.trial_edges[:-1], onset, side="right") - 1
     first, last = raster.trial_edges[trial : trial + 2]
-    return int(max(onset - before, first)), int(min(onset + after, last))
+    return np.arange(max(onset - before, first), min(onset + after, last))

@@ -8,7 +8,7 @@ import quantities as pq
 
 from asset.core.checks import whole_number
 from asset.plot import style
-from asset.plot.patterns import Pattern, around, choose, nothing_found, spikes_between
+from asset.plot.patterns import Pattern, around, choose, nothing_found, spikes_in
 from asset.results import SSE, Motif, Result
 from asset.spikes.binning import BinnedSpikes
 from asset.spikes.units import duration
@@ -31,11 +31,11 @@ class _Canvas:
         everyone = np.arange(len(spikes.ids))
         members = everyone if pattern is None else np.array([*dict.fromkeys(pattern.neurons)])
         others = np.setdiff1d(everyone, members)
-        self.n_members, self.order = len(members), np.r_[members, others]
+        self.n_members = len(members)
         squeeze = min(1, 0.5 * len(members) / max(len(others), 1))
         self.heights = np.r_[np.ones(len(members)), np.full(len(others), squeeze)]
         self.edges = np.r_[0, np.cumsum(self.heights)] - 0.5
-        self.row = np.argsort(self.order)
+        self.row = np.argsort(np.r_[members, others]).astype(np.int32)
         self.points_per_row = 0.95 * style.size_in_points(ax)[1] / self.heights.sum()
         rest = None
         if len(others):
@@ -51,8 +51,10 @@ class _Canvas:
         if self.pattern is None:
             return np.zeros(len(bins), bool)
         expected = self.pattern.onsets[:, None, None] + self.pattern.delays + np.c_[[-1, 0, 1]]
-        width = len(self.row)
-        return np.isin(bins * width + neurons, expected * width + self.pattern.neurons)
+        marked, width = np.isin(bins, expected), len(self.row)
+        near = bins[marked] * width + neurons[marked]
+        marked[marked] = np.isin(near, expected * width + self.pattern.neurons)
+        return marked
 
     def draw(
         self, x: np.ndarray, bins: np.ndarray, neurons: np.ndarray, recorded: np.ndarray
@@ -84,20 +86,25 @@ class _Canvas:
     def _density(self, x: np.ndarray, rows: np.ndarray, recorded: np.ndarray) -> None:
         left, right = self.ax.get_xlim()
         n_columns = min(_DENSITY_COLUMNS, max(round((right - left) / self.spikes.bin_size) // 4, 1))
-        columns = ((x - left) / (right - left) * n_columns).astype(np.int64).clip(0, n_columns - 1)
-        counts = np.bincount(rows * n_columns + columns, minlength=len(self.row) * n_columns)
+        # Rows less than a point high are pooled, or most would fall between the pixels.
+        levels = np.floor((self.edges[:-1] - self.edges[0]) * self.points_per_row)
+        _, tops, band, sizes = np.unique(
+            levels, return_index=True, return_inverse=True, return_counts=True
+        )
+        cells = ((x - left) * (n_columns / (right - left))).astype(np.int32).clip(0, n_columns - 1)
+        cells += (band * n_columns).astype(np.int32)[rows]
+        counts = np.bincount(cells, minlength=len(tops) * n_columns).reshape(-1, n_columns)
         lengths = np.histogram(recorded, n_columns, (left, right))[0] * self.spikes.bin_size
-        rates = counts.reshape(-1, n_columns) / np.maximum(lengths, self.spikes.bin_size)
-        mesh = self.ax.pcolormesh(
+        rates = counts / np.outer(sizes, np.maximum(lengths, self.spikes.bin_size))
+        image = self.ax.pcolorfast(
             np.linspace(left, right, n_columns + 1),
-            self.edges,
+            self.edges[[*tops, -1]],
             rates,
             cmap="Greys",
             vmin=0,
             vmax=1.5 * np.quantile(rates[rates > 0], 0.99),
-            rasterized=True,
         )
-        self.ax.figure.colorbar(mesh, ax=self.ax, label="Rate (Hz)", pad=0.01, aspect=40)
+        self.ax.figure.colorbar(image, ax=self.ax, label="Rate (Hz)", pad=0.01, aspect=40)
 
     def mark(self, starts: np.ndarray, width: float) -> None:
         """A shade over each occurrence, and a pointer above it."""
@@ -129,10 +136,10 @@ def _stretch(canvas: _Canvas, window: tuple[float, float] | None, trial: int | N
             f"{bounds[-1, 1]:g} s, not {left:g} s to {right:g} s"
         )
     ax.set_xlim(left, right)
-    bins, neurons = spikes_between(spikes.raster, first, last)
-    x = place(bins) + step / 2
-    shown = (x >= left) & (x <= right)
-    canvas.draw(x[shown], bins[shown], neurons[shown], place(np.arange(first, last)) + step / 2)
+    centres = place(np.arange(first, last)) + step / 2
+    shown = np.flatnonzero((centres >= left) & (centres <= right))
+    bins, neurons = spikes_in(spikes.raster, first + shown)
+    canvas.draw(centres[bins - first], bins, neurons, centres[shown])
     gaps = bounds.ravel()[1:-1].reshape(-1, 2)
     gaps = gaps[(gaps[:, 1] > left) & (gaps[:, 0] < right)]
     if 0 < len(gaps) <= _MOST_GAPS:
@@ -157,12 +164,12 @@ def _excerpts(canvas: _Canvas, pattern: Pattern, margin: int) -> None:
     ax.set_xlim(0, total)
     parts, outside = [], []
     for onset, mark, left in zip(onsets, marks, lefts, strict=True):
-        limits = around(spikes.raster, onset, margin, pattern.span + margin)
-        bins, neurons = spikes_between(spikes.raster, *limits)
-        x = mark + (np.arange(*limits) - onset + 0.5) * step
+        shown = around(spikes.raster, onset, margin, pattern.span + margin)
+        bins, neurons = spikes_in(spikes.raster, shown)
+        x = mark + (shown - onset + 0.5) * step
         first, last = x[0] - step / 2, x[-1] + step / 2
         outside += [(left, first - left), (last, left + length - last)]
-        parts.append((x[bins - limits[0]], bins, neurons, x))
+        parts.append((x[bins - shown[0]], bins, neurons, x))
     canvas.draw(*map(np.concatenate, zip(*parts, strict=True)))
     canvas.mark(marks, pattern.span * step)
     ax.spines["bottom"].set_visible(False)
@@ -248,8 +255,8 @@ def raster(
     if pattern is not None and (margin or (is_long and not unbroken)):
         frames = min(len(pattern.onsets), _MOST_EXCERPTS)
         _excerpts(canvas, pattern, margin or max(2, round(pattern.span * max(0.5, 6 / frames))))
-        ax.set_title(pattern.title, loc="left", pad=34)
+        style.title(ax, pattern.title, 34)
     else:
         _stretch(canvas, window, trial)
-        ax.set_title(pattern.title if pattern else nothing_found(result), loc="left", pad=12)
+        style.title(ax, pattern.title if pattern else nothing_found(result), 12)
     return ax

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from asset.plot import style
-from asset.plot.patterns import check_result
 from asset.results import Result
+from asset.results.result import check_result
 
 _MOST_NAMED = 6
 
@@ -72,8 +72,6 @@ def scores(result: Result, *, ax: Any = None) -> Any:
     ax.set_xlim(left=-0.02 * min(highest, 50))
     if len(found) + len(rest):
         ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, handletextpad=0)
-    ax.set_title(
-        f"Data against surrogates: {len(found) or 'no'} significant motif{'s' * (len(found) > 1)}",
-        loc="left",
-    )
+    verdict = f"{len(found) or 'no'} significant motif{'s' * (len(found) > 1)}"
+    style.title(ax, f"Data against surrogates: {verdict}")
     return ax

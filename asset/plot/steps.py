@@ -25,10 +25,6 @@ def _pooled(matrix: np.ndarray, block: tuple[int, int]) -> np.ndarray:
     return np.maximum.reduceat(strips, np.arange(0, matrix.shape[1], block[1]), axis=1)
 
 
-def _without_diagonal(matrix: np.ndarray) -> np.ndarray:
-    return np.where(np.eye(len(matrix), dtype=bool), matrix.dtype.type(0), matrix)
-
-
 def _cut(edges: np.ndarray, window: Any, name: str) -> tuple[int, int]:
     """The bins whose centres lie in the window."""
     if window is None:
@@ -77,7 +73,7 @@ def _panel(ax: Any, name: str, matrix: np.ndarray, rows: np.ndarray, columns: np
     ax.set(xlim=columns[[0, -1]], ylim=rows[[-1, 0]], xlabel="Time $j$ (s)")
     ax.set_box_aspect(aspect)
     has_scale = name in ("imat", "pmat", "jmat")
-    ax.set_title(f"{_TITLES[name]}\n{label if has_scale else ''}", fontsize="medium")
+    ax.set_title(f"{_TITLES[name]}\n{label if has_scale else ''}", fontsize="medium", y=1)
     if has_scale:
         ticks = MaxNLocator(5, integer=scale["vmax"] > 1)
         ax.figure.colorbar(image, ax.inset_axes((1.03, 0, 0.04, 1)), ticks=ticks)
@@ -127,8 +123,6 @@ def matrices(
     for name, matrix in given.items():
         if matrix.shape != shape:
             raise ValueError(f"{name} has shape {matrix.shape}, but the analysis has {shape}")
-    if "imat" in given and analysis.is_symmetric():
-        given["imat"] = _without_diagonal(given["imat"])
     (top, bottom), (left, right) = (
         _cut(rows, window_i, "window_i"),
         _cut(columns, window_j, "window_j"),
@@ -138,6 +132,9 @@ def matrices(
         raise ValueError(f"ax must hold {len(given)} axes, one for each matrix, not {len(axes)}")
     for panel, (name, matrix) in zip(axes, given.items(), strict=True):
         part = matrix[top:bottom, left:right]
+        if name == "imat" and analysis.is_symmetric():
+            part = part.copy()
+            np.fill_diagonal(part[max(left - top, 0) :, max(top - left, 0) :], 0)
         _panel(panel, name, part, rows[top : bottom + 1], columns[left : right + 1])
     axes[0].set_ylabel("Time $i$ (s)")
     return axes

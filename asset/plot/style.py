@@ -41,6 +41,11 @@ def window_seconds(window: Any, name: str) -> tuple[float, float]:
     return seconds(start, name), seconds(stop, name)
 
 
+def title(ax: Any, text: str, pad: float | None = None) -> None:
+    """At a fixed height: to find one, Matplotlib would measure every label at each drawing."""
+    ax.set_title(text, loc="left", y=1, pad=pad)
+
+
 def say(ax: Any, message: str) -> Any:
     """A statement in place of a plot that has nothing to show."""
     ax.text(0.5, 0.5, message, ha="center", va="center", color=DARK, transform=ax.transAxes)

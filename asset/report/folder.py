@@ -14,6 +14,7 @@ from asset.core.extras import require
 from asset.report.page import html_report
 from asset.report.tables import write_csv
 from asset.results import Result
+from asset.results.result import check_result
 
 RESULT, REPORT = "result.asset", "report.html"
 TABLES = ("motifs", "occurrences", "neurons", "sses")
@@ -88,7 +89,8 @@ def write_folder(
     list of pathlib.Path
         The files written.
     """
-    target = Path(folder)
+    check_result(result)
+    target = Path(folder).expanduser()
     check_folder(target, overwrite, report)
     target.mkdir(parents=True, exist_ok=True)
     draft = Path(tempfile.mkdtemp(prefix="unfinished-", dir=target))

@@ -15,6 +15,7 @@ from asset.core.extras import require
 from asset.report.wording import methods, setting_text, time_text
 from asset.results import Result
 from asset.results.display import as_html, brief, counted, format_times
+from asset.results.result import check_result
 
 _MOST_DRAWN = 6
 _MOST_ROWS = 50
@@ -196,6 +197,7 @@ def html_report(
     notes : tuple of str
         Warnings to show at the top.
     """
+    check_result(result)
     require("matplotlib", "plot", "The report")
     heading = escape("Sequences" + (f" in {title}" if title else ""))
     settings = [

@@ -4,6 +4,7 @@ from typing import Any
 
 from asset.results import Result
 from asset.results.display import counted
+from asset.results.result import check_result
 
 #: Settings that a result stores as seconds.
 _TIMES = {"bin_size", "kernel_width", "max_lag", "time_scale", "t_start", "t_stop"}
@@ -28,6 +29,7 @@ def setting_text(name: str, value: Any) -> str:
 
 def methods(result: Result) -> str:
     """A paragraph on how this result was obtained, to adapt for a paper."""
+    check_result(result)
     settings, spikes = result.settings, result.spikes
     searched = time_text(spikes.raster.n_bins * spikes.bin_size)
     if spikes.has_trials:

@@ -1,16 +1,15 @@
 """One SSE and one motif, in the user's ids and times."""
 
-import itertools
 import operator
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, overload
 
 import numpy as np
 import quantities as pq
 
 from asset.results.display import brief, format_times
+from asset.results.frames import sse_neurons
 from asset.spikes.binning import BinnedSpikes
 from asset.stats.sse import links_by_cluster
 from asset.stats.tables import Clusters, MotifTable, SSEScores
@@ -153,25 +152,25 @@ class SSEList(Sequence[SSE]):
     def __init__(self, spikes: BinnedSpikes, clusters: Clusters, tested: SSEScores) -> None:
         self._spikes, self._clusters, self._tested = spikes, clusters, tested
 
-    @cached_property
-    def _position(self) -> dict[Hashable, int]:
-        return {key: index for index, key in enumerate(self._spikes.ids)}
-
     def _build(self, chosen: np.ndarray) -> Iterator[SSE]:
         spikes, part, tested = self._spikes, self._clusters.take(chosen), self._tested
         labels = np.repeat(np.arange(len(part)), np.diff(part.indptr))
         found = links_by_cluster(
             spikes.raster, spikes.raster, part.rows, part.cols, labels, spikes.ids
         )
-        for k, links, bins in zip(chosen, found.values(), part.onsets(), strict=True):
-            trials, onsets = _place(spikes, bins)
-            events = (sorted(link, key=self._position.__getitem__) for link in links.values())
-            neurons = list(dict.fromkeys(itertools.chain.from_iterable(events)))
-            score, pvalue, motif = (
-                column[k].item() if len(column) else None
+        trials, onsets = _place(spikes, part.onsets())
+        nothing = [None] * len(part)
+        return map(
+            SSE,
+            found.values(),
+            onsets,
+            nothing if trials is None else trials,
+            sse_neurons(spikes, part),
+            *(
+                column[chosen].tolist() if len(column) else nothing
                 for column in (tested.scores, tested.pvalues, tested.motifs)
-            )
-            yield SSE(links, onsets, trials, neurons, score, pvalue, motif)
+            ),
+        )
 
     def __len__(self) -> int:
         return len(self._clusters)

@@ -57,12 +57,18 @@ def neuron_columns(spikes: BinnedSpikes, table: MotifTable) -> Columns:
     }
 
 
-def sse_columns(spikes: BinnedSpikes, clusters: Clusters, scores: SSEScores | None) -> Columns:
-    """One row for each SSE."""
+def sse_neurons(spikes: BinnedSpikes, clusters: Clusters) -> np.ndarray:
+    """For each SSE, the list of its ids in the order in which they first fire."""
     indptr, neurons = shared_neurons(spikes.raster, spikes.raster, clusters.rows, clusters.cols)
     owners = _owners(indptr[clusters.indptr])
     firsts = np.sort(np.unique(owners * len(spikes.ids) + neurons, return_index=True)[1])
     bounds = np.searchsorted(owners[firsts], np.arange(len(clusters) + 1))
+    return _lists(_ids(spikes, neurons[firsts]), bounds)
+
+
+def sse_columns(spikes: BinnedSpikes, clusters: Clusters, scores: SSEScores | None) -> Columns:
+    """One row for each SSE."""
+    neurons = sse_neurons(spikes, clusters)
     columns: Columns = {"sse": np.arange(len(clusters))}
     if scores is not None:
         columns |= {"motif": scores.motifs, "pvalue": scores.pvalues, "score": scores.scores}
@@ -72,6 +78,6 @@ def sse_columns(spikes: BinnedSpikes, clusters: Clusters, scores: SSEScores | No
         **_times(spikes, earlier, "first_"),
         **_times(spikes, later, "second_"),
         "n_links": np.diff(clusters.indptr),
-        "n_neurons": np.diff(bounds),
-        "neurons": _lists(_ids(spikes, neurons[firsts]), bounds),
+        "n_neurons": np.fromiter(map(len, neurons), np.int64, len(neurons)),
+        "neurons": neurons,
     }

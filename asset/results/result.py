@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from asset.core.extras import require
 from asset.core.raster import Raster
 from asset.results import archive, frames
 from asset.results.display import Table, as_html, as_text, brief, counted, format_times
@@ -163,11 +164,8 @@ class Result:
             What a row is: a motif, one occurrence of a motif, one neuron of a motif, or an SSE.
             By default motifs, or SSEs with ``alpha=None``.
         """
-        try:
-            import pandas as pd
-        except ImportError:
-            raise ImportError('to_dataframe needs pandas: pip install "asset-sse[io]"') from None
-        return pd.DataFrame(self.columns(table)).infer_objects()
+        pandas = require("pandas", "io", "to_dataframe")
+        return pandas.DataFrame(self.columns(table)).infer_objects()
 
     def _arrays(self) -> dict[str, np.ndarray]:
         raster = self.spikes.raster
@@ -204,7 +202,13 @@ class Result:
         A file already at ``path`` is replaced only once the new one is complete.
         """
         ids = [archive.encode_id(key) for key in self.spikes.ids]
-        archive.write(Path(path), self._header() | {"ids": ids}, self._arrays())
+        archive.write(Path(path).expanduser(), self._header() | {"ids": ids}, self._arrays())
+
+
+def check_result(result: Any) -> None:
+    """Raise unless this is what ``detect`` returns."""
+    if not isinstance(result, Result):
+        raise TypeError(f"result must come from asset.detect, not be a {type(result).__name__}")
 
 
 def load(path: str | os.PathLike[str]) -> Result:
@@ -215,7 +219,7 @@ def load(path: str | os.PathLike[str]) -> Result:
     ValueError
         If the file is truncated, damaged, of another kind, or of a newer format version.
     """
-    header, arrays = archive.read(Path(path))
+    header, arrays = archive.read(Path(path).expanduser())
     try:
         ids = [archive.decode_id(value) for value in header["ids"]]
         settings: dict[str, Any] = {

@@ -53,6 +53,12 @@ def test_every_setting_has_an_option():
     assert keywords(asset.read_spikes) == {*parser.READING, "trials"}
 
 
+def test_report_takes_the_folder_that_detect_wrote(detect, tmp_path):
+    result = detect(*QUICK)
+    assert main(["report", str(tmp_path / "out"), "-o", str(tmp_path / "b"), "--no-report"]) == 0
+    assert asset.load(tmp_path / "b" / "result.asset") == result
+
+
 def test_the_command_equals_the_call(detect, spikes, capsys):
     options = "--bin-size 1/200s --filter-shape 5 2 --n-largest 4 --thresholds 0.9 0.99999"
     options += " --max-distance 4 --min-neighbors 2 --stretch 3 --kernel-width 0.3s --max-lag 800ms"

@@ -58,8 +58,25 @@ def test_a_long_recording_is_cut_to_the_occurrences(result, in_trials):
 def test_many_spikes_become_rates_that_gaps_do_not_dilute(in_trials, monkeypatch):
     monkeypatch.setattr("asset.plot.rasters._MOST_TICKS", 10)
     monkeypatch.setattr("asset.plot.rasters._DENSITY_COLUMNS", 1)
-    rates = plot.raster(in_trials, window=[0, 4] * pq.s).collections[0].get_array()
+    rates = plot.raster(in_trials, window=[0, 4] * pq.s).images[0].get_array()
     assert rates.sum() == pytest.approx(len(in_trials.spikes.raster.neurons) / 2.75)
+
+
+def test_rows_thinner_than_a_pixel_show_their_mean_rate(monkeypatch):
+    monkeypatch.setattr("asset.plot.rasters._DENSITY_COLUMNS", 1)
+    spikes = simulate.background("poisson", 4000, [0, 20] * 2000 * pq.Hz, 1 * pq.s, rng=0)
+    ax = plot.raster(asset.detect(spikes, alpha=None, thresholds=(1, 1), backend="cpu"))
+    rates = ax.images[0].get_array()
+    ax.figure.canvas.draw()
+    assert len(rates) <= ax.bbox.height
+    assert rates.min() > 4
+    assert rates.mean() == pytest.approx(9.5, rel=0.03)  # a bin holds one spike at most
+
+
+def test_a_window_holds_its_own_spikes_only(in_trials):
+    times = in_trials.spikes.locate(in_trials.spikes.raster.bins())[1] + 0.0025
+    drawn = spikes_drawn(plot.raster(in_trials, window=[0.5, 2.5] * pq.s))[:, 0]
+    np.testing.assert_allclose(np.sort(drawn), times[(times > 0.5) & (times < 2.5)])
 
 
 def test_aligned_occurrences_peak_at_the_delays(result):

@@ -27,6 +27,15 @@ def test_one_tiny_p_value_stays_visible_at_its_times(analysis, window):
     assert shown.shape[1] <= ax.bbox.width
 
 
+@pytest.mark.parametrize(("rows", "shift"), [([0, 50], -2), ([20, 70], 2)])
+def test_the_diagonal_is_blank_in_any_window(rows, shift):
+    analysis = asset.ASSET(simulate.background(rng=0), bin_size=5 * pq.ms)
+    imat = np.ones((200, 200))
+    (ax,) = plot.matrices(analysis, imat, window_i=rows * pq.ms, window_j=[10, 60] * pq.ms)
+    np.testing.assert_array_equal(ax.images[0].get_array(), 1 - np.eye(10, k=shift))
+    assert imat.all()
+
+
 def test_each_matrix_takes_one_of_the_given_axes(analysis, pyplot):
     axes, imat = pyplot.subplots(1, 3)[1], analysis.intersection_matrix()
     cmat = np.zeros(imat.shape, np.int32)

@@ -73,6 +73,22 @@ def test_tables_hold_the_result_and_no_formula(result, tmp_path):
     assert (cell(-2), cell(-0.5), cell(["+a", "b"]), cell(" =1")) == (-2, "-0.5", "'+a | b", "' =1")
 
 
+def test_a_tilde_is_the_home_folder(result, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in "HOME", "USERPROFILE":
+        monkeypatch.setenv(name, str(tmp_path / "home"))
+    write_folder(result, "~/out", report=False)
+    result.save("~/copy.asset")
+    assert asset.load("~/out/result.asset") == asset.load(tmp_path / "home" / "copy.asset")
+    assert [path.name for path in tmp_path.iterdir()] == ["home"]
+
+
+@pytest.mark.parametrize("call", [html_report, methods, lambda path: write_folder(path, path)])
+def test_a_path_in_place_of_a_result_is_named(call, tmp_path):
+    with pytest.raises(TypeError, match=r"must come from asset\.detect"):
+        call(tmp_path)
+
+
 def test_nothing_is_replaced_unasked(result, tmp_path):
     for name in ("report.html", "notes.txt"):
         (tmp_path / name).write_text("mine")

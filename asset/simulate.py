@@ -9,6 +9,7 @@ import numpy as np
 import quantities as pq
 
 from asset.core.checks import probability, whole_number
+from asset.core.ids import plain_ids
 from asset.core.memory import require_memory
 from asset.spikes import units
 from asset.spikes.models import MODELS, draw_spikes
@@ -127,7 +128,7 @@ def _random_onsets(
 
 
 def plant(
-    spikes: Mapping[Any, pq.Quantity],
+    spikes: Mapping[Any, pq.Quantity] | Sequence[pq.Quantity],
     n_links: int = 7,
     link_size: int = 5,
     repeats: int = 2,
@@ -143,8 +144,9 @@ def plant(
 
     Parameters
     ----------
-    spikes : Recording or mapping
-        The background. Where it has trials, each repeat lies inside one.
+    spikes : Recording, mapping or list of trains
+        The background. Where it has trials, each repeat lies inside one. The trains of a list get
+        the ids 0, 1, 2 and so on.
     n_links, link_size : int
         The sequence is ``n_links`` synchronous events, each of ``link_size`` neurons.
     repeats : int
@@ -174,7 +176,10 @@ def plant(
     >>> len(planted.onsets), len(planted.neurons)
     (3, 35)
     """
-    recording = spikes if isinstance(spikes, Recording) else Recording(spikes)
+    if isinstance(spikes, tuple):  # detect takes one for (times, ids)
+        raise TypeError("spikes must not be a tuple: Recording.from_arrays takes times and ids")
+    by_id = spikes if isinstance(spikes, Mapping) else dict(enumerate(spikes))
+    recording = by_id if isinstance(by_id, Recording) else Recording(by_id)
     generator = np.random.default_rng(rng)
     size = whole_number(n_links, "n_links", 1) * whole_number(link_size, "link_size", 1)
     step, spread = units.duration(link_interval, "link_interval"), units.seconds(jitter, "jitter")
@@ -201,10 +206,10 @@ def plant(
     times = delays[:, None] + starts + generator.uniform(-spread, spread, (size, len(starts)))
     kept = generator.random(times.shape) >= drop
     kept &= (times >= window[0, 0]) & (times < window[0, 1])
-    trains = dict(recording)
+    trains = {key: recording[key] for key in neurons}
     for key, added, keep in zip(neurons, times, kept, strict=True):
         own = trains[key].magnitude.astype(float) / units.per_second(trains[key], "times")
         trains[key] = pq.Quantity(np.concatenate([own, added[keep]]), pq.s)
     planted = copy.copy(recording)  # keeps the window as stated or unstated, and the trials
-    planted._trains = Recording(trains)._trains
-    return planted, Planted(starts * pq.s, list(neurons), delays * pq.s)
+    planted._trains = recording._trains | Recording(trains)._trains
+    return planted, Planted(starts * pq.s, plain_ids(neurons), delays * pq.s)

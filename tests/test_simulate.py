@@ -83,6 +83,15 @@ def test_repeats_stay_inside_trials_and_units_are_respected():
     assert np.array_equal(recording.trials, given.trials)
 
 
+def test_a_list_of_trains_is_planted_in_as_its_mapping_is():
+    trains = list(simulate.background(rng=0).values())
+    recording, _ = simulate.plant(trains, rng=1)
+    assert recording == simulate.plant(dict(enumerate(trains)), rng=1)[0]
+    assert sum(map(len, recording.values())) == sum(map(len, trains)) + 70
+    with pytest.raises(TypeError, match="from_arrays"):
+        simulate.plant((trains[0], np.zeros(len(trains[0]))))
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [

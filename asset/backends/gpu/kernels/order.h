@@ -86,44 +86,56 @@ DEVICE real tiny_survival(const real *tails, int n)
 }
 
 #if DOUBLE
+// paths[i] is A(j + i): shifting it keeps every index constant, and so in a register.
+typedef struct { double paths[D], total, falling, previous; } Recursion;
+
+// Adds the chance that the tail at j is the first that fails.
+DEVICE void add_failure(Recursion *state, const double *tails, int j, int n)
+{
+    if (j >= D || j >= n)
+        return;
+    double *paths = state->paths, weights[D];
+    double base = 1 - tails[j], power = 1, step = tails[j] - state->previous;
+    for (int bit = 1 << (31 - leading_zeros(n)); bit; bit >>= 1) {
+        power *= power;
+        if ((n - j) & bit)
+            power *= base;
+    }
+    state->total = fma(state->falling * paths[0], power, state->total);
+    state->falling *= n - j;
+    state->previous = tails[j];
+    weights[0] = 1;
+    UNROLL for (int m = 1; m < D; m++)
+        weights[m] = weights[m - 1] * (step * (1.0 / m));
+    UNROLL for (int c = D - 1; c > 0; c--) {
+        if (j == 0) {
+            paths[c] = weights[c];
+        } else if (c < D - j) {
+            UNROLL for (int k = 0; k < c; k++)
+                paths[c] = fma(paths[k], weights[c - k], paths[c]);
+        }
+    }
+    UNROLL for (int c = 1; c < D; c++)
+        paths[c - 1] = paths[c];
+}
+
+#define ONE_STEP(j) add_failure(&state, tails, j, n);
+#define FOUR_STEPS(j) ONE_STEP(j) ONE_STEP(j + 1) ONE_STEP(j + 2) ONE_STEP(j + 3)
+
 // 1 - S of ascending tails, summed over the first j that fails. It needs the range of a double.
 DEVICE double joint_probability(const double *tails, int n)
 {
-    // paths[i] is A(j + i): shifting it keeps every index constant, and so in a register.
-    double paths[D], weights[D], total = 0, falling = 1, previous = 0;
-    int top_bit = 1 << (31 - leading_zeros(n));
-    paths[0] = 1;
-#if D <= 16
-    UNROLL
+    Recursion state;
+    state.paths[0] = state.falling = 1;
+    state.total = state.previous = 0;
+#if D <= 32
+    // Spelled out, because NVIDIA's OpenCL ignores a request to unroll so much.
+    FOUR_STEPS(0) FOUR_STEPS(4) FOUR_STEPS(8) FOUR_STEPS(12)
+    FOUR_STEPS(16) FOUR_STEPS(20) FOUR_STEPS(24) FOUR_STEPS(28)
 #else
-    ROLLED
+    ROLLED for (int j = 0; j < D; j++)
+        ONE_STEP(j)
 #endif
-    for (int j = 0; j < D; j++) {
-        if (j >= n)
-            break;
-        double base = 1 - tails[j], power = 1, step = tails[j] - previous;
-        for (int bit = top_bit; bit; bit >>= 1) {
-            power *= power;
-            if ((n - j) & bit)
-                power *= base;
-        }
-        total = fma(falling * paths[0], power, total);
-        falling *= n - j;
-        previous = tails[j];
-        weights[0] = 1;
-        UNROLL for (int m = 1; m < D; m++)
-            weights[m] = weights[m - 1] * (step * (1.0 / m));
-        UNROLL for (int c = D - 1; c > 0; c--) {
-            if (j == 0) {
-                paths[c] = weights[c];
-            } else if (c < D - j) {
-                UNROLL for (int k = 0; k < c; k++)
-                    paths[c] = fma(paths[k], weights[c - k], paths[c]);
-            }
-        }
-        UNROLL for (int c = 1; c < D; c++)
-            paths[c - 1] = paths[c];
-    }
-    return total > 1 ? 1 : total;
+    return state.total > 1 ? 1 : state.total;
 }
 #endif

@@ -6,7 +6,7 @@
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #endif
 #define KERNEL __kernel void
-#define DEVICE static inline
+#define DEVICE static inline __attribute__((always_inline))
 #define INPUT(type) __global const type *restrict
 #define OUTPUT(type) __global type *restrict
 #define COUNTER __global uint *

@@ -136,7 +136,9 @@ class ASSET:
         pair = self._pair
         imat = self._counts(imat)
         q_x = self._supplied(firing_rates_x, pair.window_x, "firing_rates_x")
-        q_y = self._supplied(firing_rates_y, pair.window_y, "firing_rates_y")
+        q_y = q_x
+        if not (pair.symmetric and rates.same_rates(firing_rates_x, firing_rates_y)):
+            q_y = self._supplied(firing_rates_y, pair.window_y, "firing_rates_y")
         if pair.symmetric:
             q_x, q_y = (q_y if q_x is None else q_x), (q_x if q_y is None else q_y)
         if q_x is None or q_y is None:

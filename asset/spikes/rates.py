@@ -1,6 +1,8 @@
 """The chance that each neuron fires in each bin, from its spikes or from a supplied rate."""
 
-from collections.abc import Hashable, Mapping
+import functools
+import operator
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
 import numpy as np
@@ -34,7 +36,7 @@ def estimated_chances(raster: Raster, reach: int) -> np.ndarray:
     return (totals[stop] - totals[first]) / (stop - first)[:, None]
 
 
-def _samples(times: np.ndarray, start: float, rate: float, length: int, name: str) -> np.ndarray:
+def _samples(times: np.ndarray, name: str, start: float, rate: float, length: int) -> np.ndarray:
     """The sample of a signal that holds at each of ``times``."""
     nudge = DEFAULT_TOLERANCE + rounding(start, times[0], times[-1]) * rate
     samples = np.floor((times - start) * rate + nudge)
@@ -46,7 +48,9 @@ def _samples(times: np.ndarray, start: float, rate: float, length: int, name: st
     return samples.astype(np.intp)
 
 
-def _at_bins(rates: Any, times: np.ndarray, name: str) -> np.ndarray:
+def _at_bins(
+    rates: Any, times: np.ndarray, samples: Callable[..., np.ndarray], name: str
+) -> np.ndarray:
     """One signal or array in Hz at ``times``, as (bins, channels)."""
     values = hertz(rates, name)
     if not hasattr(rates, "sampling_rate"):
@@ -59,7 +63,7 @@ def _at_bins(rates: Any, times: np.ndarray, name: str) -> np.ndarray:
             )
         return np.broadcast_to(values, len(times))[:, None]
     start, rate = seconds(rates.t_start, name), hertz(rates.sampling_rate, name).item()
-    return values.take(_samples(times, start, rate, len(values), name), axis=0)
+    return values.take(samples(start, rate, len(values)), axis=0)
 
 
 def supplied_chances(
@@ -74,11 +78,20 @@ def supplied_chances(
         rates = [rates]
     elif isinstance(rates, str) or not np.iterable(rates):
         raise ValueError(f"{name} must be 'estimate' or one rate for each neuron, not {rates!r}")
-    channels = [_at_bins(signal, times, name).T for signal in rates]
+    samples = functools.lru_cache(1)(functools.partial(_samples, times, name))
+    channels = [_at_bins(signal, times, samples, name).T for signal in rates]
     if (count := sum(map(len, channels))) != len(ids):
         raise ValueError(f"{name} holds {count} rates, but there are {len(ids)} neurons")
     values = np.concatenate(channels)
-    valid = (np.isfinite(values) & (values >= 0)).all(axis=1)
-    if not valid.all():
-        raise ValueError(f"{name} is negative, NaN or infinite for neuron {ids[valid.argmin()]!r}")
-    return np.ascontiguousarray(-np.expm1(-bin_size * values).T)
+    if not (values.min() >= 0 and values.max() < np.inf):
+        first = (np.isfinite(values) & (values >= 0)).all(axis=1).argmin()
+        raise ValueError(f"{name} is negative, NaN or infinite for neuron {ids[first]!r}")
+    values *= -bin_size
+    return np.negative(np.expm1(values, out=values), out=values).T
+
+
+def same_rates(first: Any, second: Any) -> bool:
+    """Whether two arguments hold the very same objects, which then need converting only once."""
+    if isinstance(first, list) and isinstance(second, list):
+        return len(first) == len(second) and all(map(operator.is_, first, second))
+    return first is second

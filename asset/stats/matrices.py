@@ -13,6 +13,7 @@ from asset.backends.cpu.matrices import (
     CHANCE_LANES,
     fill_estimated,
     fill_from_chances,
+    fill_from_means,
     fill_overlaps,
     list_overlaps,
     set_spike_bits,
@@ -20,12 +21,16 @@ from asset.backends.cpu.matrices import (
 from asset.core.memory import zeros
 from asset.core.raster import Raster
 from asset.core.threads import spans, thread_count, thread_map
+from asset.stats.pixels import map_row_blocks
 
 #: Each spike's neuron, and its bin in each surrogate of a batch; negative where it has none.
 Surrogates = tuple[np.ndarray, np.ndarray]
 
 _BAND_OPERATIONS = 1e8
 _PACKED_BYTES = 32 << 20
+# With an overlap in this share of the pixels, a whole product is quicker than a sum for each.
+_DENSE_SHARE = 0.3
+_PRODUCT_OPERATIONS = 5e9
 
 
 def _bands(shape: tuple[int, ...], neurons: float) -> list[tuple[int, int]]:
@@ -61,12 +66,22 @@ def probability_from_estimate(
     return pmat
 
 
+def _padded(chances: np.ndarray) -> np.ndarray:
+    padded = np.zeros((len(chances), chances.shape[1] + -chances.shape[1] % CHANCE_LANES))
+    padded[:, : chances.shape[1]] = chances
+    return padded
+
+
 def probability_from_rates(imat: np.ndarray, q_x: np.ndarray, q_y: np.ndarray) -> np.ndarray:
     """``P(overlap < imat)``, from each bin's and neuron's chance to fire."""
     pmat = zeros(imat.shape, np.float64, "the probability matrix")
-    padding = (0, 0), (0, -q_x.shape[1] % CHANCE_LANES)
-    rows = np.ascontiguousarray(np.pad(q_x, padding))
-    cols = rows if q_y is q_x else np.ascontiguousarray(np.pad(q_y, padding))
+    if (imat[:: len(imat) // 32 + 1] > 0).mean() > _DENSE_SHARE:
+        for start, stop in spans(len(imat), int(_PRODUCT_OPERATIONS / q_y.size)):
+            np.matmul(q_x[start:stop], q_y.T, out=pmat[start:stop])
+        map_row_blocks(lambda band: fill_from_means(imat[band], pmat[band]), imat.shape)
+        return pmat
+    rows = _padded(q_x)
+    cols = rows if q_y is q_x else _padded(q_y)
     bands = [slice(*band) for band in _bands(imat.shape, q_x.shape[1] / 16)]
     thread_map(lambda band: fill_from_chances(rows[band], cols, imat[band], pmat[band]), bands)
     return pmat

@@ -113,6 +113,19 @@ def fill_from_chances(q_x: np.ndarray, q_y: np.ndarray, imat: np.ndarray, pmat: 
 
 
 @jit
+def fill_from_means(imat: np.ndarray, pmat: np.ndarray) -> None:
+    """Replace the expected overlaps in ``pmat`` by probabilities."""
+    listed = _new_list(STRIP)
+    for row in range(len(imat)):
+        for left in range(0, imat.shape[1], STRIP):
+            size = _list(imat[row], left, STRIP, listed)
+            for at in range(size):
+                listed.means[at] = pmat[row, listed.cols[at]]
+            pmat[row, left : left + STRIP] = 0.0
+            _fill_listed(imat[row], listed, size, pmat[row])
+
+
+@jit
 def list_overlaps(imat: np.ndarray, lower_only: bool) -> np.ndarray:
     """``(row, col, overlap)`` of each pixel with an overlap, in strips that suit the cache."""
     n_rows, n_cols = imat.shape

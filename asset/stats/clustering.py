@@ -13,11 +13,13 @@ import numpy as np
 from asset.core.checks import whole_number
 from asset.core.jit import inline, jit
 from asset.core.memory import zeros
+from asset.core.threads import spans, thread_map
 from asset.stats.pixels import as_matrix, positive_pixels
 
 # A distance that exceeds max_distance by rounding alone is a tie, and a tie is a neighbour.
 _TIE = 1 + 1e-12
 _NO_LABEL = np.iinfo(np.int32).max
+_PIXELS_PER_PIECE = 1 << 17
 
 
 class _Lines(NamedTuple):
@@ -56,7 +58,7 @@ def _first_at_least(values: np.ndarray, low: int, high: int, bound: int) -> int:
 
 
 @jit
-def _survey(
+def _survey_piece(
     keys: np.ndarray,
     rows: np.ndarray,
     lines: tuple[np.ndarray, np.ndarray, np.ndarray],
@@ -68,7 +70,7 @@ def _survey(
     """Count each pixel's neighbours in ``lines`` up to ``enough``, and note their least label."""
     line_keys, starts, line_rows = lines
     distance, penalty, reach = metric
-    nearest = 0
+    nearest = _first_at_least(line_keys, 0, len(line_keys), keys[0] - reach)
     for pixel in range(len(keys)):
         while nearest < len(line_keys) and line_keys[nearest] < keys[pixel] - reach:
             nearest += 1
@@ -81,7 +83,30 @@ def _survey(
             other = _first_at_least(line_rows, starts[line], end, rows[pixel] + low)
             while other < end and line_rows[other] <= rows[pixel] + high and count < enough:
                 count, least, other = count + 1, min(least, labels[other]), other + 1
-        found[0, pixel], found[1, pixel] = count, least
+        found[pixel, 0], found[pixel, 1] = count, least
+
+
+def _survey(keys: np.ndarray, rows: np.ndarray, lines: _Lines, *settings: Any) -> np.ndarray:
+    """The counts and the least labels of :func:`_survey_piece`, as two rows."""
+    found = np.empty((len(keys), 2), np.int32)
+    thread_map(
+        lambda part: _survey_piece(keys[part], rows[part], tuple(lines), *settings, found[part]),
+        [slice(*span) for span in spans(len(keys), _PIXELS_PER_PIECE)],
+    )
+    return found.T
+
+
+def _sorted_stably(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The keys in order, and where each came from."""
+    bits = len(keys).bit_length()
+    if int(keys.max()) >> (63 - bits):
+        order = np.argsort(keys, kind="stable")
+        return keys[order], order
+    # Sorting values is vectorised, and several times quicker than a stable argsort.
+    packed = keys << bits
+    packed |= np.arange(len(keys))
+    packed.sort()
+    return packed >> bits, packed & ((1 << bits) - 1)
 
 
 @inline
@@ -170,12 +195,11 @@ def cluster_pixels(
         row_trials, col_trials = np.searchsorted(trial_edges, (rows, cols), side="right")
         blocks = np.unique(row_trials * len(trial_edges) + col_trials, return_inverse=True)[1]
         keys += blocks * block_size
-    order = np.argsort(keys.astype(np.min_scalar_type(keys.max())), kind="stable")
-    keys, rows = keys[order], rows[order]
+    keys, order = _sorted_stably(keys)
+    rows = rows[order]
 
-    found = np.empty((2, len(rows)), np.int32)
-    _survey(keys, rows, tuple(_lines(keys, rows)), labels, metric, enough, found)
-    is_core = found[0] == enough
+    counts = _survey(keys, rows, _lines(keys, rows), labels, metric, enough)[0]
+    is_core = counts == enough
     if not is_core.any():
         return labels
     cores = _lines(keys[is_core], rows[is_core])
@@ -183,14 +207,12 @@ def cluster_pixels(
     _connect(tuple(cores), metric, len(np.unique(cores.keys // block_size)), roots)
     first_pixels = np.full(len(roots), len(rows))
     np.minimum.at(first_pixels, roots, order[is_core])
-    is_first = np.zeros(len(rows), bool)
-    is_first[first_pixels[roots]] = True
-    core_labels = np.cumsum(is_first, dtype=np.int32)[first_pixels[roots]]
+    firsts = np.sort(first_pixels[roots == np.arange(len(roots))])
+    core_labels = (np.searchsorted(firsts, first_pixels[roots]) + 1).astype(np.int32)
     labels[order[is_core]] = core_labels
 
-    rest = np.flatnonzero(~is_core)
-    _survey(keys[rest], rows[rest], tuple(cores), core_labels, metric, enough, found)
-    count, least = found[:, : len(rest)]
+    rest = np.flatnonzero(~is_core & (counts > 1))
+    count, least = _survey(keys[rest], rows[rest], cores, core_labels, metric, enough)
     labels[order[rest]] = np.where(count > 0, least, -1)
     return labels
 

@@ -45,6 +45,12 @@ def test_a_tie_is_a_neighbour(offset, distance, stretch):
     assert cluster_pixels(rows, cols, distance - 1e-9, 2, stretch).tolist() == [-1, -1]
 
 
+def test_diagonals_too_far_apart_to_pack_with_an_index():
+    rows = np.array([0, 1, 2, 2**60, 2**60 + 1, 2**60 + 2, 2**60 + 9, 2**60 + 20])
+    cols = np.array([0, 1, 2, 0, 1, 2, 9, 20])
+    assert cluster_pixels(rows, cols, 2, 2, 5).tolist() == [1, 1, 1, 2, 2, 2, -1, -1]
+
+
 def test_an_empty_mask_gives_int32_zeros():
     cmat = cluster_matrix(np.zeros((4, 5), bool), 3, 3, 5)
     assert cmat.dtype == np.int32 and cmat.shape == (4, 5) and not cmat.any()

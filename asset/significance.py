@@ -75,7 +75,7 @@ class SignificanceTest:
 
     def run(self, raster: Raster) -> tuple[Clusters, SSEScores, MotifTable, Null]:
         """The significant SSEs and motifs, strongest first, and the null that they beat."""
-        self._announce(raster, n_nulls=1)
+        self.scan.searcher.expect(self.scan.pairs(raster) + self._surrogate_pairs(raster))
         clusters = self.scan.clusters(raster)
         candidates = self._candidates(raster, clusters)
         seeds, observed = candidates.seeds()
@@ -109,7 +109,8 @@ class SignificanceTest:
                 if len(patterns) in draws or by_family.min() > self.alpha:
                     break
                 # What some surrogates keep of a strong motif can outscore a weaker one.
-                self._announce(candidates.activity.raster, len(draws) + 1)
+                pairs = self._surrogate_pairs(candidates.activity.raster)
+                self.scan.searcher.expect(pairs, f"testing for motif {len(patterns) + 1}")
                 draws[len(patterns)] = self._draw(candidates, scores, len(patterns))
                 continue
             if len(patterns) == MAX_MOTIFS:
@@ -194,9 +195,8 @@ class SignificanceTest:
             Activity(raster), clusters, self.reach, self.scan.test.joint.length, copies
         )
 
-    def _announce(self, raster: Raster, n_nulls: int) -> None:
-        scans = 1 + n_nulls * len(FAMILIES) * self.n_surrogates
-        self.scan.searcher.expect(scans * self.scan.pairs(raster))
+    def _surrogate_pairs(self, raster: Raster) -> int:
+        return len(FAMILIES) * self.n_surrogates * self.scan.pairs(raster)
 
     def _pvalues(self, exceedances: np.ndarray, scores: np.ndarray) -> np.ndarray:
         # Where surrogates offer no candidate at all, beating them with next to nothing is no feat.

@@ -79,9 +79,9 @@ class Searcher:
             return self._checkpoint.bind(raster, description, seed, fresh)
         return fresh if seed is None else seed
 
-    def expect(self, n_pairs: int) -> None:
-        """Announce the pairs of all scans of this search."""
-        self._progress.total = n_pairs
+    def expect(self, n_pairs: int, label: str = "searching") -> None:
+        """Announce the pairs of all scans of the next stage."""
+        self._progress.begin(n_pairs, label)
 
     def find(
         self, raster: Raster, test: PixelTest, first: np.ndarray | None = None

@@ -183,9 +183,24 @@ def test_ctrl_c_stops_a_search(backend, thresholds):
     assert output.split()[-2:] == ["stopped", str(len(detect().sses))]
 
 
+def test_a_later_stage_gets_a_bar_of_its_own(capsys, monkeypatch):
+    monkeypatch.setattr(progress, "DELAY_SECONDS", 0)
+    bar, shown = progress.Progress(True), []
+    for label in "searching", "testing for motif 2":
+        bar.begin(100, label)
+        for _ in range(4):
+            bar.advance(25)
+            shown.append((bar._bar.desc, bar._bar.n / bar._bar.total))
+    bar.close()
+    assert [share for _, share in shown] == [0.25, 0.5, 0.75, 1] * 2
+    assert shown[3][0] != shown[4][0]
+    assert "testing for motif 2" in capsys.readouterr().err
+
+
 def test_a_forecast_of_days_names_the_settings(monkeypatch):
+    monkeypatch.setattr(progress, "DELAY_SECONDS", 0)
     bar = progress.Progress(True)
-    bar.total = 10**6
+    bar.begin(10**6, "searching")
     monkeypatch.setattr(bar, "_start", time.monotonic() - 36)
     with pytest.warns(UserWarning, match="hours.*bin_size.*max_lag") as caught:
         bar.advance(1)

@@ -11,7 +11,7 @@ import quantities as pq
 from asset.results.display import brief, format_times
 from asset.results.frames import sse_neurons
 from asset.spikes.binning import BinnedSpikes
-from asset.stats.sse import links_by_cluster
+from asset.stats.extraction import links_by_cluster
 from asset.stats.tables import Clusters, MotifTable, SSEScores
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from asset.spikes.binning import BinnedSpikes
-from asset.stats.sse import shared_neurons
+from asset.stats.extraction import shared_neurons
 from asset.stats.tables import Clusters, MotifTable, SSEScores
 
 Columns = dict[str, Any]

@@ -24,6 +24,18 @@ def test_matrices_match_the_reference(n_neurons, chance, half_width):
     )
 
 
+@pytest.mark.parametrize("share", [0.1, 1])
+def test_mixed_counts_and_means_side_by_side(share):
+    rng = np.random.default_rng(0)
+    q_x, q_y = 10 ** rng.uniform(-6, 3.5, (50, 1)), rng.uniform(0.5, 1, (301, 1))
+    means = q_x @ q_y.T
+    imat = np.float32(rng.poisson(means * rng.choice([0.5, 1, 2], means.shape)) + 1)
+    imat[rng.random(means.shape) > share] = 0
+    expected = np.where(imat > 0, special.pdtr(imat.astype(float) - 1, means), 0)
+    pmat = matrices.probability_from_rates(imat, q_x, q_y)
+    np.testing.assert_allclose(pmat, expected, rtol=1e-10, atol=1e-300)
+
+
 def test_means_past_the_range_of_exp():
     imat = np.float32([[1, 1900, 2000, 2100, 5000]])
     pmat = matrices.probability_from_rates(imat, np.ones((1, 2000)), np.ones((5, 2000)))

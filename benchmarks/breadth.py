@@ -9,7 +9,7 @@ import quantities as pq
 
 import asset
 from benchmarks import peer
-from benchmarks.measure import beside, gpus, in_fresh_process, text, warm
+from benchmarks.measure import beside, by_backend, gpus, in_fresh_process, in_turns, text, warm
 from benchmarks.workloads import CLUSTERING, KERNEL_WIDTH, LARGE, SMALL, THRESHOLDS, Workload
 
 _POPULATIONS = {
@@ -21,13 +21,10 @@ _POPULATIONS = {
 def _compare(
     what: str, call: Callable[..., object], floor: str = "", theirs: dict | None = None
 ) -> None:
-    times = {name: warm(partial(call, backend=name), 0.06) for name in ("cpu", *gpus())}
-    cells = [f"{name} {text(seconds):>8}" for name, seconds in times.items()]
-    best = min(times.values())
-    if len(times) > 1:
-        cells.append(f"auto {warm(partial(call, backend='auto'), 0.06) / best - 1:+4.0%}")
-    notes = filter(None, [floor, beside(best, (theirs or {}).get(what))])
-    print(f"{what:44}", *cells, *notes, sep="  ", flush=True)
+    backends = ["cpu", *gpus(), "auto"] if gpus() else ["cpu"]
+    times = in_turns({name: partial(call, backend=name) for name in backends})
+    notes = filter(None, [floor, beside(min(times.values()), (theirs or {}).get(what))])
+    print(f"{what:44}", by_backend(times), *notes, sep="  ", flush=True)
 
 
 def _elephant(calls: Callable[[Any], dict]) -> dict:

@@ -30,6 +30,29 @@ def warm(call: Callable[[], object], budget: float = 0.3) -> float:
     return statistics.median(times)
 
 
+def in_turns(calls: dict[str, Callable[[], object]], budget: float = 0.6) -> dict[str, float]:
+    """Medians of calls that take turns, so that a busy moment of the machine meets all alike.
+
+    Calls of seconds are run once: warming up is a small part of them.
+    """
+    firsts = {name: once(call) for name, call in calls.items()}
+    if min(firsts.values()) > 2:
+        return firsts
+    rounds: list[list[float]] = []
+    while not rounds or (sum(map(sum, rounds)) < budget and len(rounds) < 25):
+        rounds.append([once(call) for call in calls.values()])
+    return dict(zip(calls, map(statistics.median, zip(*rounds, strict=True)), strict=True))
+
+
+def by_backend(times: dict[str, float]) -> str:
+    """The time of each backend, and how much longer than the best "auto" took."""
+    named = {name: seconds for name, seconds in times.items() if name != "auto"}
+    cells = [f"{name} {text(seconds):>8}" for name, seconds in named.items()]
+    if "auto" in times:
+        cells.append(f"auto {times['auto'] / min(named.values()) - 1:+4.0%}")
+    return "  ".join(cells)
+
+
 def in_fresh_process(function: Callable[..., Any], *args: Any) -> Any:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(function, *args).result()

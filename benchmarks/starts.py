@@ -5,7 +5,7 @@ import subprocess
 import sys
 import tempfile
 
-from benchmarks.measure import gpus, text
+from benchmarks.measure import by_backend, gpus
 
 _SCRIPT = """
 import time, warnings, numpy as np, asset
@@ -16,6 +16,7 @@ start = time.perf_counter()
 {call}
 print(time.perf_counter() - start)
 """
+_CACHES = "NUMBA_CACHE_DIR", "XDG_CACHE_HOME", "CUDA_CACHE_PATH"
 _TRAINS = (
     "import quantities as pq; "
     "trains = [np.sort(rng.random(10 * {0})) * {0} * pq.s for _ in range(200)]"
@@ -75,21 +76,15 @@ def first(slow: bool) -> None:
     for name, case in (_ON_ANY_BACKEND | _ON_THE_CPU).items():
         backends = ["cpu", *gpus(), "auto"] if name in _ON_ANY_BACKEND else ["cpu"]
         times = {each: min(_seconds(case, each), _seconds(case, each)) for each in backends}
-        cells = [f"{each} {text(times[each]):>8}" for each in backends if each != "auto"]
-        if "auto" in times:
-            cells.append(f"auto {times.pop('auto') / min(times.values()) - 1:+4.0%}")
-        print(f"{name:44}", *cells, sep="  ", flush=True)
+        print(f"{name:44}", by_backend(times), flush=True)
 
 
 def compiling(slow: bool) -> None:
     """First calls with empty caches, as after an installation."""
     for name in "joint, 200 x 200", "detect, alpha=None, 10 s", "detect, 10 s":
-        cells = []
+        times = {}
         for backend in "cpu", *gpus():
             with tempfile.TemporaryDirectory() as folder:
-                empty = dict.fromkeys(
-                    ["NUMBA_CACHE_DIR", "XDG_CACHE_HOME", "CUDA_CACHE_PATH"], folder
-                )
-                seconds = _seconds(_ON_ANY_BACKEND[name], backend, **empty)
-            cells.append(f"{backend} {text(seconds):>8}")
-        print(f"{name:44}", *cells, sep="  ", flush=True)
+                empty = dict.fromkeys(_CACHES, folder)
+                times[backend] = _seconds(_ON_ANY_BACKEND[name], backend, **empty)
+        print(f"{name:44}", by_backend(times), flush=True)

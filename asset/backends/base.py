@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 
-from asset.core.raster import Raster
 from asset.core.settings import JointFilter, PixelTest
+
+if TYPE_CHECKING:  # it loads Numba, which the joint stages on a GPU do without
+    from asset.core.raster import Raster
 
 #: Surrogates whose bits lie side by side, to be compared at once.
 SURROGATE_LANES = 16
@@ -40,8 +42,8 @@ class Block:
     ``stop[row]`` are tested. Both arrays are int32, cover every bin of ``x`` and never decrease.
     """
 
-    x: Raster
-    y: Raster
+    x: "Raster"
+    y: "Raster"
     row: int
     row_stop: int
     first: np.ndarray

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 from asset.backends.base import Backend
-from asset.backends.costs import GPU_START_SECONDS, Job
+from asset.backends.costs import Job, gpu_start_seconds
 from asset.backends.errors import BackendError, DeviceMemoryError, Lack, UnavailableError
 
 if TYPE_CHECKING:
@@ -98,9 +98,8 @@ def _worth_a_gpu(job: Job) -> bool:
         return False
     # Starting once the savings forgone would have paid for it costs at most twice the best plan.
     _state.forgone_seconds += saving
-    return (
-        bool(_state.opened) or max(_state.forgone_seconds, saving * job.repeats) > GPU_START_SECONDS
-    )
+    expected = max(_state.forgone_seconds, saving * job.repeats)
+    return bool(_state.opened) or expected > gpu_start_seconds()
 
 
 def run_on(name: str, job: Job, work: Callable[[Sequence[Backend]], Value]) -> Value:

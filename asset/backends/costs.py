@@ -1,5 +1,6 @@
 """Rough counts of simple operations. They size pieces of work and choose a backend."""
 
+import sys
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -9,14 +10,14 @@ from asset.core.threads import thread_count
 if TYPE_CHECKING:
     from asset.core.raster import Raster
 
-#: Loading a binding, making a context and building a program.
-GPU_START_SECONDS = 0.5
+# Loading a binding, making a context and building a program; and loading Numba.
+_GPU_START_SECONDS, _CPU_START_SECONDS = 0.3, 0.25
 # Fitted to the "stages" and "searches" benchmarks on a 16-core host with an H100.
 _CORE_RATE, _GPU_RATE = 2e10, 4e12
 _MEMORY_BYTES_PER_SECOND, _BUS_BYTES_PER_SECOND = 2e10, 1e10
 _LAUNCH_SECONDS = 4e-5
-# The operations that repay waking one more thread.
-_THREAD_OPERATIONS = 4e7
+# Waking one more thread takes as long as this many operations.
+_WAKE_OPERATIONS = 5e6
 
 
 @dataclass(frozen=True)
@@ -33,13 +34,22 @@ class Job:
     needs_double: bool = False
 
     def cpu_seconds(self) -> float:
-        threads = min(thread_count(), max(self.operations / _THREAD_OPERATIONS, 1))
         memory = self.transferred_bytes / _MEMORY_BYTES_PER_SECOND
-        return memory + self.operations / (_CORE_RATE * threads**0.8)
+        return memory + self.operations / (_CORE_RATE * useful_threads(self.operations) ** 0.8)
 
     def gpu_seconds(self) -> float:
         transfer = self.transferred_bytes / _BUS_BYTES_PER_SECOND
         return self.launches * _LAUNCH_SECONDS + transfer + self.operations / _GPU_RATE
+
+
+def useful_threads(operations: float) -> int:
+    """The threads with which that work, and waking them one by one, takes the least time."""
+    return max(min(thread_count(), int((operations / _WAKE_OPERATIONS) ** 0.5)), 1)
+
+
+def gpu_start_seconds() -> float:
+    """What starting a GPU costs beyond starting the CPU's kernels."""
+    return _GPU_START_SECONDS - (0 if "numba" in sys.modules else _CPU_START_SECONDS)
 
 
 def order_operations(d: int) -> float:

@@ -42,13 +42,20 @@ def least_lag(shape: tuple[int, ...], joint: JointFilter, symmetric: bool) -> in
     return joint.length if symmetric else -shape[1]
 
 
+def filled_pixels(shape: tuple[int, ...], lag: int) -> float:
+    """About how many pixels have ``row - col >= lag``."""
+    return shape[0] * shape[1] / (2 if lag > 0 else 1)
+
+
 def tiles(shape: tuple[int, ...], lag: int, height: int, width: int) -> list[Tile]:
-    """Cover the pixels with ``row - col >= lag``, the widest bands first."""
-    return [
-        Tile(row, row_stop, col, col_stop)
-        for row, row_stop in reversed(spans(shape[0], height))
-        for col, col_stop in spans(min(shape[1], row_stop - lag), width)
-    ]
+    """Cover the pixels with ``row - col >= lag``. A narrow band is taller, for the same area."""
+    found, top, row_stop = [], max(lag, 0), shape[0]
+    while row_stop > top:
+        cols = min(shape[1], row_stop - lag)
+        row = max(row_stop - max(height, 1) * width // min(width, cols), top)
+        found += [Tile(row, row_stop, *span) for span in spans(cols, width)]
+        row_stop = row
+    return found
 
 
 def stage(pmat: np.ndarray, tile: Tile, joint: JointFilter, shift: int, out: np.ndarray) -> None:

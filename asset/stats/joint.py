@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from asset.backends.base import FilterCall
 from asset.backends.choice import run_on
 from asset.backends.costs import Job, filter_operations, order_operations, ranking_operations
-from asset.backends.tiling import least_lag
+from asset.backends.tiling import filled_pixels, least_lag
 from asset.core.checks import whole_number
 from asset.core.memory import require_memory, zeros
 from asset.core.settings import (
@@ -18,10 +18,8 @@ from asset.core.settings import (
 from asset.stats.joint_checks import checked_pmat, checked_rows, kernel_options, real_array
 
 
-def _filter_job(
-    pmat: np.ndarray, symmetric: bool, operations: float, depth: int, needs_double: bool
-) -> Job:
-    pixels = pmat.size / (2 if symmetric else 1)
+def _filter_job(call: FilterCall, operations: float, depth: int, needs_double: bool) -> Job:
+    pixels = filled_pixels(call.pmat.shape, call.lag)
     return Job(pixels * operations, pixels * 8 * (1 + depth), needs_double=needs_double)
 
 
@@ -100,7 +98,7 @@ def largest_neighbors(
     matrix = checked_pmat(pmat, symmetric, d, "the array of neighbours")
     out, lag = np.zeros((*matrix.shape, d)), least_lag(matrix.shape, joint, symmetric)
     call = FilterCall(matrix, joint, lag, options, out)
-    job = _filter_job(matrix, symmetric, ranking_operations(joint), d, False)
+    job = _filter_job(call, ranking_operations(joint), d, False)
     run_on(backend, job, lambda on: on[0].largest_neighbors(call))
     return out
 
@@ -208,6 +206,6 @@ def joint_probability_matrix(
     matrix = checked_pmat(pmat, symmetric, 1, "the joint matrix")
     out, lag = np.zeros(matrix.shape), least_lag(matrix.shape, joint, symmetric)
     call = FilterCall(matrix, joint, lag, options, out)
-    job = _filter_job(matrix, symmetric, filter_operations(joint), 1, not options.float32)
+    job = _filter_job(call, filter_operations(joint), 1, not options.float32)
     run_on(backend, job, lambda on: on[0].joint_matrix(call))
     return out

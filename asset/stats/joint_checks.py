@@ -55,7 +55,8 @@ def _require_probabilities(matrix: np.ndarray, name: str) -> None:
             raise ValueError(f"{name} must lie from 0 to 1, but [{row}, {col}] is {part[line, at]}")
 
     if matrix.size:
-        thread_map(check, spans(len(lines), _CHECKED_AT_ONCE // lines.shape[1]))
+        # One pass needs no cache, and each piece costs a turn at the GIL.
+        thread_map(check, spans(len(lines), 4 * _CHECKED_AT_ONCE // lines.shape[1]))
 
 
 def checked_pmat(pmat: ArrayLike, symmetric: bool, depth: int, output: str) -> np.ndarray:

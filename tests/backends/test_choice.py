@@ -1,4 +1,5 @@
 import logging
+import sys
 from types import SimpleNamespace
 
 import pytest
@@ -54,6 +55,16 @@ def test_auto_goes_by_the_size_of_the_job():
 def test_many_medium_jobs_repay_the_start():
     names = [chosen("auto", MEDIUM)[0] for _ in range(2000)]
     assert (names[0], names[-1]) == ("cpu", "cuda:0")
+
+
+def test_a_cpu_that_has_not_started_counts_for_less(monkeypatch):
+    job = Job(1, 1)
+    monkeypatch.setattr(Job, "cpu_seconds", lambda job: 0.15)
+    choice.cpu_backend()
+    assert chosen("auto", job) == ["cpu"]
+    choice._state.forgone_seconds = 0
+    monkeypatch.delitem(sys.modules, "numba")
+    assert chosen("auto", job)[0] == "cuda:0"
 
 
 def test_auto_passes_over_a_broken_backend_with_one_reason(caplog):

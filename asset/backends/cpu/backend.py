@@ -10,6 +10,7 @@ from asset.backends.costs import (
     filter_operations,
     order_operations,
     pair_operations,
+    useful_threads,
 )
 from asset.backends.cpu.joint import filter_tile
 from asset.backends.cpu.matrices import count_reaching
@@ -23,6 +24,8 @@ from asset.core.threads import spans, thread_count, thread_map
 # A piece takes a few milliseconds: long beside a thread's wake-up, short beside Ctrl-C.
 PIECE_OPERATIONS = 4e7
 TILE_HEIGHT, TILE_WIDTH = 64, 1024
+# Staging a value and first touching the memory of a result.
+_VALUE_OPERATIONS = 100
 
 
 def new_table(x: Axis, y: Axis) -> np.ndarray:
@@ -74,12 +77,13 @@ class CpuBackend:
             bounds = tile.row, tile.row_stop, tile.col, tile.col_stop
             filter_tile(keys, plan, runs, bounds, lag, *shape, joint.smallest_tail, chain, out)
 
-        pixels = int(4 * PIECE_OPERATIONS / filter_operations(joint))
+        each = filter_operations(joint) + _VALUE_OPERATIONS * out.shape[2]
+        filled = tiling.filled_pixels(pmat.shape, lag)
+        workers = useful_threads(filled * each)
+        pixels = int(min(4 * PIECE_OPERATIONS / each, pmat.size / workers))
         width = min(TILE_WIDTH, pmat.shape[1], max(pixels // TILE_HEIGHT, 64))
         height = max(min(pixels, TILE_HEIGHT * TILE_WIDTH) // width, TILE_HEIGHT)
-        # Waking a thread takes longer than a small matrix does.
-        workers = min(thread_count(), int(pmat.size * filter_operations(joint) / PIECE_OPERATIONS))
-        thread_map(fill, tiling.tiles(pmat.shape, lag, height, width), max(workers, 1))
+        thread_map(fill, tiling.tiles(pmat.shape, lag, height, width), workers)
 
     def largest_neighbors(self, call: FilterCall) -> None:
         self._filter(call, chain=False)

@@ -19,6 +19,8 @@ Piece = TypeVar("Piece")
 #: The most bytes that a tile sends or returns, and that its rankings take on the device.
 TRANSFER_BYTES, RANKING_BYTES = 6 << 20, 48 << 20
 MAX_LANES = 12
+# The Python work for a tile takes as long as moving this many bytes to the device and back.
+_TILE_COST_BYTES = 500_000
 _MAX_TILE_WIDTH = 4096
 
 
@@ -35,6 +37,11 @@ def _in_lanes(
         thread_map(in_lane, cut(share), min(MAX_LANES, thread_count() + 1) if share == 1 else 1)
 
     driver.shrinking(attempt)
+
+
+def _tile_bytes(total: float) -> float:
+    """Small tiles share the copying among more cores, but each takes its turns at the GIL."""
+    return min(TRANSFER_BYTES, max((total * _TILE_COST_BYTES) ** 0.5, 2 * _TILE_COST_BYTES))
 
 
 def _tiles(
@@ -116,7 +123,7 @@ def joint_matrix(driver: Driver, call: FilterCall) -> None:
         else:
             np.subtract(1, values, out=out[tile.index], dtype=np.float64)
 
-    most = min(TRANSFER_BYTES, RANKING_BYTES / d) / 8
+    most = min(_tile_bytes(8 * tiling.filled_pixels(pmat.shape, lag)), RANKING_BYTES / d) / 8
     _in_lanes(driver, lambda share: _tiles(driver, pmat.shape, joint, lag, most * share), fill)
 
 
@@ -135,7 +142,7 @@ def largest_neighbors(driver: Driver, call: FilterCall) -> None:
         launch_neighbors(lane, kernel, keys, tile, lag, rankings, (d, 1), options.neighbor_threads)
         out[tile.index] = lane.download(rankings, values)
 
-    most = TRANSFER_BYTES / (8 * d)
+    most = _tile_bytes(8 * d * tiling.filled_pixels(pmat.shape, lag)) / (8 * d)
     _in_lanes(driver, lambda share: _tiles(driver, pmat.shape, joint, lag, most * share), fill)
 
 
@@ -154,5 +161,7 @@ def survival(
         lane.launch(kernel, count, *inputs, count, results, threads=options.order_threads)
         out[rows] = lane.download(results, values)
 
-    most = min(TRANSFER_BYTES / (8 * d), driver.launch_operations / (8 * order_operations(d)))
+    most = min(
+        _tile_bytes(8 * u.size) / (8 * d), driver.launch_operations / (8 * order_operations(d))
+    )
     _in_lanes(driver, lambda share: spans(len(u), int(most * share)), fill)

@@ -4,7 +4,6 @@ import functools
 from dataclasses import dataclass
 from importlib import resources
 
-from asset.backends import levels
 from asset.backends.base import SURROGATE_LANES
 from asset.backends.tiling import reading_plan
 from asset.core.settings import JointFilter
@@ -56,6 +55,8 @@ def survival_program(d: int, double: bool) -> Program:
 
 
 def search_program(joint: JointFilter, double: bool, count_bits: int) -> Program:
+    from asset.backends import levels  # loads Numba, which the joint stages do without
+
     constants = _filter_constants(joint, double) | {
         "COUNT_BITS": count_bits,
         "TEAM": TEAM,

@@ -18,6 +18,7 @@ from asset.io.layout import COMMENT, HEAD_LINES, WHITESPACE, Layout, find_layout
 from asset.io.options import Options
 from asset.io.table import Labels, as_integers, contents_of, whole
 
+_BARE = re.compile(r"\s*[+-]?\d+\s*")
 _NOT_TEXT = "it is not {} text: if it is text at all, give encoding= (such as utf-16 or cp1252)"
 
 
@@ -126,9 +127,7 @@ class TextTable:
         if column.dtype != "category":
             return ~column.isna()
         has_text = [bool(str(cell).strip()) for cell in column.categories.tolist()]
-        return (
-            np.array([*has_text, False])[column.codes] if has_text else np.zeros(len(column), bool)
-        )
+        return np.array([*has_text, False])[column.codes]
 
     def _fields_in_use(self, filled: dict[int, np.ndarray]) -> list[int]:
         names = self._layout.names
@@ -199,7 +198,9 @@ class TextTable:
     def numbers(self, column: int) -> np.ndarray:
         field = self._fields[column]
         values = self._parsed(field)
-        mark = self._marks.get(field) or (None if self._layout.separator == ";" else ".")
+        # Either may show that points mark thousands, which only the spelling can settle.
+        in_doubt = self._layout.separator == ";" or any(map(_BARE.fullmatch, self._sample(field)))
+        mark = self._marks.get(field) or (None if in_doubt else ".")
         has_no_mark = self._columns[field].dtype.kind in "iu"
         if values is not None and (has_no_mark or mark == self._parsed_with):
             if np.isfinite(values).all():
@@ -223,8 +224,11 @@ class TextTable:
         return values
 
     def _usual_mark(self, codes: np.ndarray, cells: list[str]) -> str:
-        """Where no cell settles it, a point is decimal, unless semicolons hint at Europe."""
-        doubtful = ",." if self._layout.separator == ";" else ","
+        """Where no cell settles it, a point is decimal, unless something hints at Europe."""
+        # Whoever writes 500 without decimals does not write one and a quarter as 1.250.
+        is_padded = any("." in cell and cell.rstrip().endswith("0") for cell in cells)
+        is_odd = is_padded and any(map(_BARE.fullmatch, cells))
+        doubtful = ",." if self._layout.separator == ";" or is_odd else ","
         for code, cell in enumerate(cells):
             if spelling.is_number(cell) and any(mark in cell for mark in doubtful):
                 raise ReadError(

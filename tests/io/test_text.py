@@ -19,6 +19,7 @@ SAME_AS_CLEAN = {
     "clean": "unit,time_s\n1,0.5\n2,0.25\n1,1234.125\n",
     "windows": "\ufeffunit,time_s\r\n1,0.5\r\n2,0.25\r\n1,1234.125",
     "old mac": "unit,time_s\r1,0.5\r2,0.25\r1,1234.125\r",
+    "whole first": "unit,time_ms\n1,500\n2,250\n1,1234125.0\n",
     "unsorted": "unit,time_s\n1,1234.125\n2,0.25\n1,0.5\n",
     "reversed": "Spike Time (s)\tNeuron ID\n0.5\t1\n0.25\t2\n1234.125\t1\n",
     "aligned": " CELL   TIME [S]\n  1    0.5\n  2    0.25 \n  1 1234.125\n",
@@ -80,6 +81,7 @@ def test_one_comma_before_three_digits_is_ambiguous(decimal, time, write, refusa
     [
         ("", {}, "empty"),
         ("unit;time_ms\n1;500\n2;1.250\n", {}, "decimal="),
+        ("unit\ttime_ms\n1\t500\n2\t1.250\n", {}, "decimal="),
         ("unit,time_s\na,0.5\nb,1\nTotal,1.5\n", {}, "line 4 is a summary"),
         ("\t0.5\n1\t0.7\n", {"time_unit": "s"}, "line 1 has nothing for an id"),
         ("unit,time_s\n", {}, "no table"),

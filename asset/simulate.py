@@ -98,7 +98,8 @@ def background(
     rates = np.broadcast_to(hertz, n_neurons)
     require_memory((int(rates.sum() * length),), np.float64, "the array of spikes")
     trains = draw_spikes(MODELS[kind], rates, length, np.random.default_rng(rng))
-    by_id = {neuron: pq.Quantity(train, pq.s) for neuron, train in enumerate(trains)}
+    second = pq.s.dimensionality
+    by_id = {neuron: pq.Quantity(train, second) for neuron, train in enumerate(trains)}
     return Recording(by_id, 0 * pq.s, length * pq.s)
 
 

@@ -4,7 +4,7 @@ import argparse
 
 from asset.backends.choice import devices_of
 from asset.core.threads import thread_count
-from benchmarks import breadth, headline, starts, stepwise
+from benchmarks import breadth, headline, interfaces, reading, starts, stepwise
 from benchmarks.measure import gpus
 
 SECTIONS = {
@@ -23,6 +23,11 @@ SECTIONS = {
         starts.compiling,
         breadth.stages,
         breadth.searches,
+        reading.reading,
+        interfaces.recordings,
+        interfaces.results,
+        interfaces.figures,
+        interfaces.commands,
     )
 }
 

@@ -1,4 +1,7 @@
-"""Shapes and sizes that nothing was tuned to, on every backend and on "auto"."""
+"""Shapes and sizes that nothing was tuned to, on every backend and on "auto".
+
+Elephant's CPU backend is set beside ours.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -9,7 +12,7 @@ import quantities as pq
 
 import asset
 from benchmarks import peer
-from benchmarks.measure import beside, by_backend, gpus, in_fresh_process, in_turns, text, warm
+from benchmarks.measure import beside, by_backend, gpus, in_fresh_process, in_turns, row, text, warm
 from benchmarks.workloads import CLUSTERING, KERNEL_WIDTH, LARGE, SMALL, THRESHOLDS, Workload
 
 _POPULATIONS = {
@@ -23,13 +26,8 @@ def _compare(
 ) -> None:
     backends = ["cpu", *gpus(), "auto"] if gpus() else ["cpu"]
     times = in_turns({name: partial(call, backend=name) for name in backends})
-    notes = filter(None, [floor, beside(min(times.values()), (theirs or {}).get(what))])
+    notes = filter(None, [floor, beside(times["cpu"], (theirs or {}).get(what))])
     print(f"{what:44}", by_backend(times), *notes, sep="  ", flush=True)
-
-
-def _elephant(calls: Callable[[Any], dict]) -> dict:
-    backend = "cuda" if "cuda" in gpus() else "cpu"
-    return in_fresh_process(partial(peer.seconds_of, backend=backend), calls)
 
 
 def _joint_arguments(slow: bool) -> dict[str, tuple[np.ndarray, tuple[int, int], int]]:
@@ -58,10 +56,14 @@ def _elephant_joints(module: Any) -> dict[str, Callable[[], object]]:
 
 def stages(slow: bool) -> None:
     """The joint stages. The floor is one core's copy of the larger of input and output."""
-    theirs, cases = _elephant(_elephant_joints), _joint_arguments(slow)
+    theirs, cases = in_fresh_process(peer.seconds_of, _elephant_joints), _joint_arguments(slow)
     for name, arguments in cases.items():
         floor = f"floor {text(warm(partial(np.array, arguments[0], float), 0))}"
         _compare(name, partial(asset.joint_probability_matrix, *arguments), floor, theirs)
+    for side in 1000, 3163:
+        floor = f"floor {text(warm(partial(np.ones, (side, side), np.int32), 0))}"
+        seconds = warm(partial(asset.neighbor_counts, (side, side), (31, 7)))
+        row(f"neighbor_counts, {side} x {side}, (31, 7)", seconds, note=floor)
     pmat = np.random.default_rng(0).random((500, 1000))
     for d in 5, 30:
         u = asset.largest_neighbors(pmat, (11, 3), d)
@@ -92,7 +94,7 @@ def _elephant_searches(module: Any) -> dict[str, Callable[[], object]]:
 
 def searches(slow: bool) -> None:
     """detect on unusual shapes, beside Elephant's steps from spikes to SSEs."""
-    theirs = _elephant(_elephant_searches)
+    theirs = in_fresh_process(peer.seconds_of, _elephant_searches)
     for name, workload in _POPULATIONS.items():
         _compare(name, partial(workload.detect, workload.recording()), theirs=theirs)
     spikes = LARGE.recording()

@@ -45,12 +45,12 @@ def _stop(signal_number: int, frame: object) -> None:
 
 
 def seconds_of(
-    calls: Callable[..., dict[str, Callable[[], object]]], *args: Any, backend: str = "cpu"
+    calls: Callable[..., dict[str, Callable[[], object]]], *args: Any
 ) -> dict[str, tuple[float, bool]]:
     """For each of ``calls(elephant.asset, *args)`` that runs: its time, and whether it ended."""
     signal.signal(signal.SIGALRM, _stop)
     found = {}
-    for name, call in calls(load(backend), *args).items():
+    for name, call in calls(load(), *args).items():
         times: list[float] = []
         try:
             while len(times) < 3 and sum(times) < PATIENCE / 3:

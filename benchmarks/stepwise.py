@@ -47,6 +47,7 @@ def _steps(module: Any, workload: Workload) -> Calls:
         "pmat, supplied rates": lambda: analysis.probability_matrix_analytical(
             imat, list(rates), list(rates)
         ),
+        "pmat, 2 surrogates": lambda: analysis.probability_matrix_montecarlo(2, imat),
         "mask": lambda: analysis.mask_matrices([pmat, jmat], list(THRESHOLDS)),
         "clustering": lambda: analysis.cluster_matrix_entries(mask, **CLUSTERING),
         "extraction": lambda: analysis.extract_synchronous_events(cmat),

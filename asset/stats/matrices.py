@@ -11,11 +11,13 @@ from asset.backends.costs import Job
 from asset.backends.cpu.backend import new_table
 from asset.backends.cpu.matrices import (
     CHANCE_LANES,
+    equals_its_transpose,
     fill_estimated,
     fill_from_chances,
     fill_from_means,
     fill_overlaps,
     list_overlaps,
+    scatter,
     set_spike_bits,
 )
 from asset.core.memory import zeros
@@ -67,7 +69,10 @@ def probability_from_estimate(
 
 
 def _padded(chances: np.ndarray) -> np.ndarray:
-    padded = np.zeros((len(chances), chances.shape[1] + -chances.shape[1] % CHANCE_LANES))
+    """With rows of whole vectors, none of which straddles two cache lines."""
+    size = len(chances) * (chances.shape[1] + -chances.shape[1] % CHANCE_LANES)
+    room = np.zeros(size + 8)
+    padded = room[-room.ctypes.data % 64 // 8 :][:size].reshape(len(chances), -1)
     padded[:, : chances.shape[1]] = chances
     return padded
 
@@ -110,7 +115,7 @@ def count_smaller(
 ) -> np.ndarray:
     """How many surrogates have an overlap below ``imat``, as float64."""
     counts = zeros(imat.shape, np.float64, "the probability matrix")
-    mirrored = symmetric and np.array_equal(imat, imat.T)
+    mirrored = symmetric and equals_its_transpose(imat)
     pixels = list_overlaps(imat, mirrored)
     reaching, words = np.zeros(len(pixels), np.int32), -(-n_neurons // 64)
     groups = max(_PACKED_BYTES // (max(imat.shape) * words * 8 * SURROGATE_LANES), 1)
@@ -128,7 +133,5 @@ def count_smaller(
                 if other is None
                 else _packed(other[0], other[1][slice(*span)], imat.shape[1], words),
             )
-    counts[pixels[:, 0], pixels[:, 1]] = n_surrogates - reaching
-    if mirrored:
-        counts[pixels[:, 1], pixels[:, 0]] = n_surrogates - reaching
+    scatter(pixels, n_surrogates - reaching, mirrored, counts)
     return counts

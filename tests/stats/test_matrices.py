@@ -42,8 +42,8 @@ def test_means_past_the_range_of_exp():
     np.testing.assert_allclose(pmat, special.pdtr(imat.astype(float) - 1, 2000), rtol=1e-11)
 
 
-@pytest.mark.parametrize("symmetric", [False, True])
-def test_surrogate_counts(backend, symmetric):
+@pytest.mark.parametrize(("symmetric", "odd_one"), [(False, 0), (True, 0), (True, 3)])
+def test_surrogate_counts(backend, symmetric, odd_one):
     rng = np.random.default_rng(2)
     shape = (40, 40) if symmetric else (40, 300)
     neurons = rng.integers(130, size=900).astype(np.int32)
@@ -51,6 +51,7 @@ def test_surrogate_counts(backend, symmetric):
     imat = rng.integers(5, size=shape).astype(np.float32)
     if symmetric:
         imat, bins[1] = np.maximum(imat, imat.T), bins[0]
+        imat[16, 17] += odd_one
     expected = np.zeros(shape)
     for surrogate in range(37):
         x, y = (np.zeros((side + 3, 130)) for side in shape)

@@ -126,6 +126,26 @@ def fill_from_means(imat: np.ndarray, pmat: np.ndarray) -> None:
 
 
 @jit
+def equals_its_transpose(imat: np.ndarray) -> bool:
+    """Compared in narrow strips: reading down whole columns would miss the cache every time."""
+    same = True
+    for left in range(0, len(imat), 16):
+        for row in range(left, len(imat)):
+            for col in range(left, min(left + 16, row)):
+                same &= imat[row, col] == imat[col, row]
+    return same
+
+
+@jit
+def scatter(pixels: np.ndarray, values: np.ndarray, mirrored: bool, out: np.ndarray) -> None:
+    """Write each value at its pixel, and if mirrored across the diagonal too."""
+    for at in range(len(pixels)):
+        out[pixels[at, 0], pixels[at, 1]] = values[at]
+        if mirrored:
+            out[pixels[at, 1], pixels[at, 0]] = values[at]
+
+
+@jit
 def list_overlaps(imat: np.ndarray, lower_only: bool) -> np.ndarray:
     """``(row, col, overlap)`` of each pixel with an overlap, in strips that suit the cache."""
     n_rows, n_cols = imat.shape

@@ -5,12 +5,13 @@ import importlib
 import logging
 import os
 import re
+import sys
 import threading
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 from asset.backends.base import Backend
-from asset.backends.costs import Job, gpu_start_seconds
+from asset.backends.costs import START_SECONDS, Job
 from asset.backends.errors import BackendError, DeviceMemoryError, Lack, UnavailableError
 
 if TYPE_CHECKING:
@@ -30,8 +31,8 @@ class _State:
         self.opened: dict[str, list[GpuBackend]] = {}
         self.passed_over: set[str] = set()
         self.forked = False
-        #: The time that a GPU would have saved so far, had one been started.
-        self.forgone_seconds = 0.0
+        #: What a GPU saves on the jobs so far that it is quicker at, and on the others.
+        self.savings = {True: 0.0, False: 0.0}
 
     def after_fork(self) -> None:
         # The parent's devices stay referenced: freeing them here would call into their drivers.
@@ -92,14 +93,16 @@ def open_backends(name: str) -> Sequence[Backend]:
     return [backends[int(index)]]
 
 
-def _worth_a_gpu(job: Job) -> bool:
+def _apis_beating_the_cpu(job: Job) -> list[str]:
+    """Start-up included, and the quickest to start first."""
     saving = job.cpu_seconds() - job.gpu_seconds()
-    if saving <= 0:
-        return False
     # Starting once the savings forgone would have paid for it costs at most twice the best plan.
-    _state.forgone_seconds += saving
-    expected = max(_state.forgone_seconds, saving * job.repeats)
-    return bool(_state.opened) or expected > gpu_start_seconds()
+    _state.savings[saving > 0] += saving
+    expected = max(_state.savings[saving > 0], saving * job.repeats, key=abs)
+    if "numba" not in sys.modules:
+        expected += START_SECONDS["cpu"]
+    starts = {api: 0 if api in _state.opened else START_SECONDS[api] for api in GPU_APIS}
+    return [api for api in sorted(starts, key=starts.__getitem__) if expected > starts[api]]
 
 
 def run_on(name: str, job: Job, work: Callable[[Sequence[Backend]], Value]) -> Value:
@@ -107,19 +110,18 @@ def run_on(name: str, job: Job, work: Callable[[Sequence[Backend]], Value]) -> V
     name = check_backend(name)
     if name != "auto":
         return work(open_backends(name))
-    if _worth_a_gpu(job):
-        for api in sorted(GPU_APIS, key=lambda api: api not in _state.opened):
-            if api in _state.passed_over or os.environ.get(f"ELEPHANT_USE_{api.upper()}") == "0":
-                continue
-            try:
-                device = devices_of(api)[0].device
-                if device.is_gpu and (device.has_double or not job.needs_double):
-                    return work(open_backends(api))
-            except DeviceMemoryError as error:
-                logger.warning("passing over %s for this call: %s", api, error)
-            except BackendError as error:
-                _state.passed_over.add(api)
-                absent = isinstance(error, UnavailableError) and error.is_absent
-                level = logging.INFO if absent else logging.WARNING
-                logger.log(level, "passing over %s: %s", api, error)
+    for api in _apis_beating_the_cpu(job):
+        if api in _state.passed_over or os.environ.get(f"ELEPHANT_USE_{api.upper()}") == "0":
+            continue
+        try:
+            device = devices_of(api)[0].device
+            if device.is_gpu and (device.has_double or not job.needs_double):
+                return work(open_backends(api))
+        except DeviceMemoryError as error:
+            logger.warning("passing over %s for this call: %s", api, error)
+        except BackendError as error:
+            _state.passed_over.add(api)
+            absent = isinstance(error, UnavailableError) and error.is_absent
+            level = logging.INFO if absent else logging.WARNING
+            logger.log(level, "passing over %s: %s", api, error)
     return work([cpu_backend()])

@@ -1,6 +1,5 @@
 """Rough counts of simple operations. They size pieces of work and choose a backend."""
 
-import sys
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -10,8 +9,9 @@ from asset.core.threads import thread_count
 if TYPE_CHECKING:
     from asset.core.raster import Raster
 
-# Loading a binding, making a context and building a program; and loading Numba.
-_GPU_START_SECONDS, _CPU_START_SECONDS = 0.3, 0.25
+#: Loading Numba; loading a binding, making a context and building a program. See the benchmark
+#: "first". OpenCL's includes the risk of finding no GPU, which for CUDA is known at once.
+START_SECONDS = {"cpu": 0.4, "cuda": 0.3, "opencl": 0.45}
 # Fitted to the "stages" and "searches" benchmarks on a 16-core host with an H100.
 _CORE_RATE, _GPU_RATE = 2e10, 4e12
 _MEMORY_BYTES_PER_SECOND, _BUS_BYTES_PER_SECOND = 2e10, 1e10
@@ -45,11 +45,6 @@ class Job:
 def useful_threads(operations: float) -> int:
     """The threads with which that work, and waking them one by one, takes the least time."""
     return max(min(thread_count(), int((operations / _WAKE_OPERATIONS) ** 0.5)), 1)
-
-
-def gpu_start_seconds() -> float:
-    """What starting a GPU costs beyond starting the CPU's kernels."""
-    return _GPU_START_SECONDS - (0 if "numba" in sys.modules else _CPU_START_SECONDS)
 
 
 def order_operations(d: int) -> float:

@@ -28,6 +28,8 @@ MIN_BLOCK_SIDE = 512
 # A task should outlast its transfer: a second on one core, a hundredth of one on a GPU.
 _TASK_OPERATIONS, _GPU_TASK_OPERATIONS = 2e10, 2e11
 _LEAST_TASK_BANDS = 6
+# Scans to come help to repay the start of a GPU, but a significance test may end after these.
+_SURE_SCANS = 4
 
 
 def count_pairs(raster: Raster, test: PixelTest, first: np.ndarray | None = None) -> int:
@@ -94,8 +96,7 @@ class Searcher:
         pairs, each = region.pairs(), pair_operations(raster, test.joint)
         if not pairs or not len(raster.neurons):
             return np.empty(0, np.int64), np.empty(0, np.int64)
-        # Scans still to come help to repay the start of a GPU.
-        scans = max(self._progress.total / pairs, 1)
+        scans = min(max(self._progress.total / pairs, 1), _SURE_SCANS)
         job = Job(pairs * each, 4 * len(raster.neurons) + 30 * raster.n_bins, scans, launches=8)
 
         def scan(backends: Sequence[Backend]) -> list[np.ndarray]:

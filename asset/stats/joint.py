@@ -49,10 +49,14 @@ def neighbor_counts(shape: tuple[int, int], filter_shape: tuple[int, int]) -> np
     require_memory((n_rows, n_cols), np.int32, "the matrix of counts")
     offsets = np.arange(length) - length // 2
     band = abs(offsets[:, None] - offsets) <= width
-    rows, cols = (np.arange(side)[:, None] + offsets for side in (n_rows, n_cols))
-    kinds, kind_of_row = np.unique((rows >= 0) & (rows < n_rows), axis=0, return_inverse=True)
-    counts = kinds.astype(np.float32) @ band @ ((cols >= 0) & (cols < n_cols)).T
-    return counts.astype(np.int32)[kind_of_row.ravel()]
+    rows, cols = np.arange(n_rows), np.arange(n_cols)[:, None] + offsets
+    # All rows away from both edges are alike.
+    margins = np.minimum(rows, length) * (length + 1) + np.minimum(rows[::-1], length)
+    _, examples, kind_of_row = np.unique(margins, return_index=True, return_inverse=True)
+    rows = examples[:, None] + offsets
+    inside = ((rows >= 0) & (rows < n_rows)).astype(np.float32)
+    counts = inside @ band @ ((cols >= 0) & (cols < n_cols)).T
+    return counts.astype(np.int32)[kind_of_row]
 
 
 def largest_neighbors(

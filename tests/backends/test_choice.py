@@ -14,7 +14,8 @@ TINY, MEDIUM, HUGE = Job(1e4, 1e3), Job(3e8, 1e3), Job(1e14, 1e3)
 
 @pytest.fixture(autouse=True)
 def machine(monkeypatch):
-    """A GPU under each API, not yet started."""
+    """A started CPU, and a GPU under each API, not yet started."""
+    choice.cpu_backend()
     for name in "ASSET_BACKEND", "ELEPHANT_USE_CUDA", "ELEPHANT_USE_OPENCL":
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setattr(choice, "_state", choice._State())
@@ -57,14 +58,13 @@ def test_many_medium_jobs_repay_the_start():
     assert (names[0], names[-1]) == ("cpu", "cuda:0")
 
 
-def test_a_cpu_that_has_not_started_counts_for_less(monkeypatch):
-    job = Job(1, 1)
-    monkeypatch.setattr(Job, "cpu_seconds", lambda job: 0.15)
-    choice.cpu_backend()
-    assert chosen("auto", job) == ["cpu"]
-    choice._state.forgone_seconds = 0
+def test_loading_numba_counts_against_the_cpu(monkeypatch):
     monkeypatch.delitem(sys.modules, "numba")
-    assert chosen("auto", job)[0] == "cuda:0"
+    assert chosen("auto", TINY, broken=["cuda:0"]) == ["cpu"]
+    assert "opencl" not in choice._state.opened
+    monkeypatch.setattr(choice, "_state", choice._State())
+    names = [chosen("auto", TINY)[0] for _ in range(5000)]
+    assert (names[0], names[-1]) == ("cuda:0", "cpu")
 
 
 def test_auto_passes_over_a_broken_backend_with_one_reason(caplog):

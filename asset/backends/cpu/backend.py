@@ -99,7 +99,7 @@ class CpuBackend:
             values = np.require(u[rows], np.float64, ["C", "W"])
             survival_rows(values, np.require(n[rows], np.int32, ["C", "W"]), out[rows])
 
-        thread_map(fill, spans(len(u), int(PIECE_OPERATIONS / 4 / order_operations(u.shape[1]))))
+        thread_map(fill, spans(len(u), int(PIECE_OPERATIONS / order_operations(u.shape[1]))))
 
     def count_reaching(
         self, bits_x: np.ndarray, bits_y: np.ndarray, pixels: np.ndarray, out: np.ndarray

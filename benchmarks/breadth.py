@@ -12,7 +12,17 @@ import quantities as pq
 
 import asset
 from benchmarks import peer
-from benchmarks.measure import beside, by_backend, gpus, in_fresh_process, in_turns, row, text, warm
+from benchmarks.measure import (
+    beside,
+    by_backend,
+    gpus,
+    in_fresh_process,
+    in_turns,
+    once,
+    row,
+    text,
+    warm,
+)
 from benchmarks.workloads import CLUSTERING, KERNEL_WIDTH, LARGE, SMALL, THRESHOLDS, Workload
 
 _POPULATIONS = {
@@ -21,11 +31,14 @@ _POPULATIONS = {
 }
 
 
+def _backends() -> list[str]:
+    return ["cpu", *gpus(), "auto"] if gpus() else ["cpu"]
+
+
 def _compare(
     what: str, call: Callable[..., object], floor: str = "", theirs: dict | None = None
 ) -> None:
-    backends = ["cpu", *gpus(), "auto"] if gpus() else ["cpu"]
-    times = in_turns({name: partial(call, backend=name) for name in backends})
+    times = in_turns({name: partial(call, backend=name) for name in _backends()})
     notes = filter(None, [floor, beside(times["cpu"], (theirs or {}).get(what))])
     print(f"{what:44}", by_backend(times), *notes, sep="  ", flush=True)
 
@@ -92,11 +105,16 @@ def _elephant_searches(module: Any) -> dict[str, Callable[[], object]]:
     }
 
 
+def _planted_search(seconds: float, repeats: int) -> Callable[..., object]:
+    spikes = asset.simulate.plant(Workload(100, 15, seconds).recording(), repeats=repeats, rng=0)[0]
+    return partial(asset.detect, spikes, rng=0, progress=False)
+
+
 def searches(slow: bool) -> None:
     """detect on unusual shapes, beside Elephant's steps from spikes to SSEs."""
     theirs = in_fresh_process(peer.seconds_of, _elephant_searches)
     for name, workload in _POPULATIONS.items():
-        _compare(name, partial(workload.detect, workload.recording()), theirs=theirs)
+        _compare(name, partial(workload.detect, workload.trains()), theirs=theirs)
     spikes = LARGE.recording()
     for shape, d in [((3, 1), 1), ((31, 7), 30)]:
         _compare(
@@ -111,11 +129,9 @@ def searches(slow: bool) -> None:
     trials = np.column_stack([starts, starts + 0.2]) * pq.s
     _compare("alpha=None, 1,000 trials of 0.2 s", partial(long.detect, spikes, trials=trials))
     _compare("alpha=None, 300 s, max_lag of 1 s", partial(long.detect, spikes, max_lag=1 * pq.s))
-    for seconds, repeats in [(1, 2), (10, 5), (100, 500)][: 3 if slow else 2]:
-        spikes = asset.simulate.plant(
-            Workload(100, 15, seconds).recording(), repeats=repeats, rng=0
-        )[0]
-        _compare(
-            f"defaults, {seconds} s, {repeats} occurrences",
-            partial(asset.detect, spikes, rng=0, progress=False),
-        )
+    _compare("defaults, 1 s, 2 occurrences", _planted_search(1, 2))
+    _compare("defaults, 10 s, 5 occurrences", _planted_search(10, 5))
+    if slow:  # the rows above have warmed it up
+        call = _planted_search(100, 500)
+        times = {name: once(partial(call, backend=name)) for name in _backends()}
+        print(f"{'defaults, 100 s, 500 occurrences':44}", by_backend(times), sep="  ")

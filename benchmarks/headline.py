@@ -11,7 +11,7 @@ from asset.backends.gpu.timing import time_joint_kernels
 from asset.core.settings import JointFilter
 from asset.spikes.surrogates import METHODS
 from benchmarks import peer
-from benchmarks.measure import gpus, in_fresh_process, memory_mib, once, row, text, warm
+from benchmarks.measure import beside, gpus, in_fresh_process, memory_mib, once, row, text, warm
 from benchmarks.workloads import (
     CLUSTERING,
     FIVE_MINUTES,
@@ -41,6 +41,7 @@ def joint(slow: bool) -> None:
                 f"{name} {backend}", "40 ms" if name == "large" else "none"
             )
             note = f"{seconds / copy:.1f} times pmat.copy(); target {target}"
+            note += "; Elephant on CUDA" * (backend != "cpu" and backend in theirs)
             row(f"{name}, {backend}", seconds, theirs.get(backend), note)
 
 
@@ -59,16 +60,15 @@ def kernels(slow: bool) -> None:
 
 def montecarlo(slow: bool) -> None:
     """One of 1,000 surrogates of `medium`; targets 200x on a CPU and 2,000x on a GPU."""
-    theirs = in_fresh_process(peer.surrogate_seconds, MEDIUM, list(METHODS))
+    theirs = in_fresh_process(peer.seconds_of, peer.surrogates, MEDIUM, list(METHODS), 3)
     analysis = asset.ASSET(MEDIUM.trains(), bin_size=MEDIUM.bin_size)
     for method in METHODS:
         for backend in "cpu", *gpus():
             call = partial(analysis.probability_matrix_montecarlo, 1000, None, method, rng=0)
-            row(
-                f"{method}, {backend}",
-                warm(partial(call, backend=backend), 0.1) / 1000,
-                theirs.get(method),
-            )
+            seconds = warm(partial(call, backend=backend), 0.1) / 1000
+            three = theirs.get(method)
+            note = beside(seconds, three and (three[0] / 3, three[1]))
+            row(f"{method}, {backend}", seconds, note=note)
 
 
 def _timed_search(workload: object, backend: str) -> tuple[float, int, float]:

@@ -31,13 +31,9 @@ def warm(call: Callable[[], object], budget: float = 0.3) -> float:
 
 
 def in_turns(calls: dict[str, Callable[[], object]], budget: float = 0.6) -> dict[str, float]:
-    """Medians of calls that take turns, so that a busy moment of the machine meets all alike.
-
-    Calls of seconds are run once: warming up is a small part of them.
-    """
-    firsts = {name: once(call) for name, call in calls.items()}
-    if min(firsts.values()) > 2:
-        return firsts
+    """Medians of calls that take turns, so that a busy moment of the machine meets all alike."""
+    for call in calls.values():
+        once(call)
     rounds: list[list[float]] = []
     while not rounds or (sum(map(sum, rounds)) < budget and len(rounds) < 25):
         rounds.append([once(call) for call in calls.values()])

@@ -6,11 +6,13 @@ import signal
 import sys
 import warnings
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from benchmarks.measure import once
 from benchmarks.workloads import SMALL, Workload
 
+Calls = dict[str, Callable[[], object]]
 #: The seconds after which a call of :func:`seconds_of` is given up.
 PATIENCE = 3
 
@@ -44,9 +46,7 @@ def _stop(signal_number: int, frame: object) -> None:
     raise TimeoutError
 
 
-def seconds_of(
-    calls: Callable[..., dict[str, Callable[[], object]]], *args: Any
-) -> dict[str, tuple[float, bool]]:
+def seconds_of(calls: Callable[..., Calls], *args: Any) -> dict[str, tuple[float, bool]]:
     """For each of ``calls(elephant.asset, *args)`` that runs: its time, and whether it ended."""
     signal.signal(signal.SIGALRM, _stop)
     found = {}
@@ -66,15 +66,7 @@ def seconds_of(
     return found
 
 
-def surrogate_seconds(workload: Workload, methods: list[str]) -> dict[str, float]:
-    """For one surrogate, of each method that Elephant can run."""
-    analysis = load().ASSET(workload.trains(), bin_size=workload.bin_size)
-    imat, times = analysis.intersection_matrix(), {}
-    for method in methods:
-        try:
-            times[method] = (
-                once(lambda m=method: analysis.probability_matrix_montecarlo(3, imat, m)) / 3
-            )
-        except Exception as error:
-            print(f"Elephant fails on {method}: {type(error).__name__}")
-    return times
+def surrogates(module: Any, workload: Workload, methods: list[str], count: int) -> Calls:
+    analysis = module.ASSET(workload.trains(), bin_size=workload.bin_size)
+    call = partial(analysis.probability_matrix_montecarlo, count, analysis.intersection_matrix())
+    return {method: partial(call, method) for method in methods}

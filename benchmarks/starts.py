@@ -1,4 +1,4 @@
-"""The first call of a process, with its imports and the start of a device."""
+"""The first call of a process, with all that it loads and that its preparation has not."""
 
 import os
 import subprocess

@@ -10,42 +10,57 @@ import quantities as pq
 import asset
 from benchmarks import peer
 from benchmarks.measure import beside, in_fresh_process, row, text, warm
+from benchmarks.peer import Calls
 from benchmarks.workloads import CLUSTERING, KERNEL_WIDTH, LARGE, SMALL, THRESHOLDS, Workload
 
-Calls = dict[str, Callable[[], object]]
-
+#: Each workload, and the second at which it is cut into two windows.
 _SHAPES = {
-    "large": LARGE,
-    "small": SMALL,
-    "10 neurons, 10 s": Workload(10, 10, 10),
-    "5,000 neurons, 2 s": Workload(5000, 10, 2),
-    "100 Hz, 5 s": Workload(200, 100, 5),
+    "large": (LARGE, None),
+    "small": (SMALL, None),
+    "10 neurons, 10 s": (Workload(10, 10, 10), None),
+    "5,000 neurons, 2 s": (Workload(5000, 10, 2), None),
+    "100 Hz, 5 s": (Workload(200, 100, 5), None),
+    "3 s against 12 s": (Workload(200, 10, 15), 3),
 }
-_TEN_TIMES = {"ten times the pixels of large": Workload(200, 10, 31.5)}
+_TEN_TIMES = {"ten times the pixels of large": (Workload(200, 10, 31.5), None)}
 
 
-def _steps(module: Any, workload: Workload) -> Calls:
-    """For Elephant's module or ours, on the same inputs."""
+def _analysis(module: Any, workload: Workload, cut: float | None) -> Callable[[], Any]:
+    trains = workload.trains()
+    windows = {} if cut is None else {"t_stop_i": cut * pq.s, "t_start_j": cut * pq.s}
+    return partial(module.ASSET, trains, bin_size=workload.bin_size, **windows)
+
+
+def _rates(workload: Workload, edges: pq.Quantity) -> list:
     import neo
 
-    trains, pmat = workload.trains(), workload.pmat()
-    jmat = workload.joint(pmat, "cpu")
+    shape = workload.neurons, len(edges) - 1
+    profiles = workload.hertz * np.random.default_rng(0).uniform(0.5, 1.5, shape) * pq.Hz
+    clock = {"t_start": edges[0], "sampling_period": workload.bin_size}
+    return [neo.AnalogSignal(profile, **clock) for profile in profiles]
+
+
+def _steps(module: Any, shape: tuple[Workload, float | None]) -> Calls:
+    """For Elephant's module or ours, on the same inputs."""
+    workload, ours = shape[0], _analysis(asset, *shape)()
+    pmat = ours.probability_matrix_analytical(kernel_width=KERNEL_WIDTH)
+    jmat = ours.joint_probability_matrix(pmat, workload.filter_shape, workload.n_largest)
     # Lower than usual, so that there is something to cluster and extract.
     mask = asset.ASSET.mask_matrices([pmat, jmat], [0.9, 0.995])
     cmat = asset.ASSET.cluster_matrix_entries(mask, **CLUSTERING)
-    analysis = module.ASSET(trains, bin_size=workload.bin_size)
+    set_up = _analysis(module, *shape)
+    analysis, rates_x = set_up(), _rates(workload, ours.x_edges)
+    rates_y = rates_x if ours.is_symmetric() else _rates(workload, ours.y_edges)
     imat = analysis.intersection_matrix()
-    profile = np.full(len(imat) + 1, workload.hertz) * pq.Hz
-    rates = [neo.AnalogSignal(profile, sampling_period=workload.bin_size) for _ in trains]
     return {
-        "set-up": lambda: module.ASSET(trains, bin_size=workload.bin_size),
+        "set-up": set_up,
         "intersection matrix": analysis.intersection_matrix,
         "intersection matrix, normalised": lambda: analysis.intersection_matrix("mean"),
         "pmat, estimated rates": lambda: analysis.probability_matrix_analytical(
             imat, kernel_width=KERNEL_WIDTH
         ),
         "pmat, supplied rates": lambda: analysis.probability_matrix_analytical(
-            imat, list(rates), list(rates)
+            imat, list(rates_x), list(rates_y)
         ),
         "pmat, 2 surrogates": lambda: analysis.probability_matrix_montecarlo(2, imat),
         "mask": lambda: analysis.mask_matrices([pmat, jmat], list(THRESHOLDS)),
@@ -63,12 +78,12 @@ def _both(calls: Callable[[Any, Any], Calls], size: Any) -> None:
 
 def steps(slow: bool) -> None:
     """The other steps; target 10x above a millisecond."""
-    for name, workload in (_SHAPES | _TEN_TIMES if slow else _SHAPES).items():
-        pmat = workload.pmat()
+    for name, shape in (_SHAPES | _TEN_TIMES if slow else _SHAPES).items():
+        pmat = _analysis(asset, *shape)().probability_matrix_analytical()
         floors = text(warm(pmat.max, 0.05)), text(warm(pmat.copy, 0.05))
         print("{}: one core reads pmat in {} and copies it in {}".format(name, *floors))
         del pmat
-        _both(_steps, workload)
+        _both(_steps, shape)
 
 
 def _comparisons(module: Any, links: int) -> Calls:

@@ -28,7 +28,7 @@ class Progress:
     """Counts pairs of bins, from any thread."""
 
     def __init__(self, enabled: bool) -> None:
-        self.total, self._label, self._enabled = 0, "searching", enabled
+        self._total, self._label, self._enabled = 0, "searching", enabled
         self._start = time.monotonic()
         self._shown_from = self._start + DELAY_SECONDS
         self._done = self._resumed = 0
@@ -40,7 +40,7 @@ class Progress:
         """Start a stage of that many pairs. A longer bar in place of the last would move back."""
         with self._lock:
             self._close_bar()
-            self.total, self._label, self._start = total, label, time.monotonic()
+            self._total, self._label, self._start = total, label, time.monotonic()
             self._done = self._resumed = 0
 
     def advance(self, pairs: int, resumed: bool = False) -> None:
@@ -49,9 +49,9 @@ class Progress:
             self._done += pairs
             self._resumed += pairs * resumed
             elapsed = time.monotonic() - self._start
-            if not self._enabled or time.monotonic() < self._shown_from:
+            if not (self._enabled and self._total) or time.monotonic() < self._shown_from:
                 return
-            left = (self.total - self._done) * elapsed / max(self._done - self._resumed, 1)
+            left = (self._total - self._done) * elapsed / max(self._done - self._resumed, 1)
             if left > _LONG_SECONDS and elapsed > _SETTLED_SECONDS and not self._warned:
                 self._warned = True
                 warnings.warn(
@@ -60,9 +60,9 @@ class Progress:
                     stacklevel=2,
                 )
             if self._bar is None:
-                self._bar = _new_bar(self.total, self._label)
+                self._bar = _new_bar(self._total, self._label)
                 self._bar.start_t -= elapsed
-            self._bar.total, self._bar.initial = max(self.total, self._done), self._resumed
+            self._bar.total, self._bar.initial = max(self._total, self._done), self._resumed
             self._bar.update(self._done - self._bar.n)
 
     def close(self) -> None:

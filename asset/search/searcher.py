@@ -62,6 +62,7 @@ class Searcher:
         self._executor, self._progress = executor, Progress(progress)
         self._checkpoint = None if checkpoint is None else Checkpoint(checkpoint)
         self._used: set[Backend] = set()
+        self._expected_pairs = 0
 
     def __enter__(self) -> Self:
         return self
@@ -83,6 +84,7 @@ class Searcher:
 
     def expect(self, n_pairs: int, label: str = "searching") -> None:
         """Announce the pairs of all scans of the next stage."""
+        self._expected_pairs = n_pairs
         self._progress.begin(n_pairs, label)
 
     def find(
@@ -96,7 +98,7 @@ class Searcher:
         pairs, each = region.pairs(), pair_operations(raster, test.joint)
         if not pairs or not len(raster.neurons):
             return np.empty(0, np.int64), np.empty(0, np.int64)
-        scans = min(max(self._progress.total / pairs, 1), _SURE_SCANS)
+        scans = min(max(self._expected_pairs / pairs, 1), _SURE_SCANS)
         job = Job(pairs * each, 4 * len(raster.neurons) + 30 * raster.n_bins, scans, launches=8)
 
         def scan(backends: Sequence[Backend]) -> list[np.ndarray]:

@@ -1,35 +1,22 @@
 """The intersection and probability matrices of two rasters; the rows are those of ``x``."""
 
-from collections.abc import Iterable
-
 import numpy as np
 
 from asset.backends.axis import Axis, spikes_per_sum
-from asset.backends.base import SURROGATE_LANES
-from asset.backends.choice import run_on
-from asset.backends.costs import Job
 from asset.backends.cpu.backend import new_table
 from asset.backends.cpu.matrices import (
     CHANCE_LANES,
-    equals_its_transpose,
     fill_estimated,
     fill_from_chances,
     fill_from_means,
     fill_overlaps,
-    list_overlaps,
-    scatter,
-    set_spike_bits,
 )
 from asset.core.memory import zeros
 from asset.core.raster import Raster
 from asset.core.threads import spans, thread_count, thread_map
 from asset.stats.pixels import map_row_blocks
 
-#: Each spike's neuron, and its bin in each surrogate of a batch; negative where it has none.
-Surrogates = tuple[np.ndarray, np.ndarray]
-
 _BAND_OPERATIONS = 1e8
-_PACKED_BYTES = 32 << 20
 # With an overlap in this share of the pixels, a whole product is quicker than a sum for each.
 _DENSE_SHARE = 0.3
 _PRODUCT_OPERATIONS = 5e9
@@ -90,48 +77,3 @@ def probability_from_rates(imat: np.ndarray, q_x: np.ndarray, q_y: np.ndarray) -
     bands = [slice(*band) for band in _bands(imat.shape, q_x.shape[1] / 16)]
     thread_map(lambda band: fill_from_chances(rows[band], cols, imat[band], pmat[band]), bands)
     return pmat
-
-
-def _packed(neurons: np.ndarray, bins: np.ndarray, n_bins: int, words: int) -> np.ndarray:
-    """One bit for each surrogate, bin and neuron. Spare lanes are silent and reach no overlap."""
-    groups = spans(len(bins), SURROGATE_LANES)
-    bits = zeros((len(groups), n_bins, words, SURROGATE_LANES), np.int64, "the surrogates")
-    workers = 1 + bins.size // 100_000
-    thread_map(
-        lambda group: set_spike_bits(neurons, bins, *group, bits),
-        groups,
-        min(workers, thread_count()),
-    )
-    return bits
-
-
-def count_smaller(
-    imat: np.ndarray,
-    batches: Iterable[tuple[Surrogates, Surrogates | None]],
-    n_neurons: int,
-    n_surrogates: int,
-    symmetric: bool,
-    backend: str,
-) -> np.ndarray:
-    """How many surrogates have an overlap below ``imat``, as float64."""
-    counts = zeros(imat.shape, np.float64, "the probability matrix")
-    mirrored = symmetric and equals_its_transpose(imat)
-    pixels = list_overlaps(imat, mirrored)
-    reaching, words = np.zeros(len(pixels), np.int32), -(-n_neurons // 64)
-    groups = max(_PACKED_BYTES // (max(imat.shape) * words * 8 * SURROGATE_LANES), 1)
-
-    def add(bits_x: np.ndarray, bits_y: np.ndarray) -> None:
-        job = Job(16 * len(pixels) * bits_x[:, 0].size, bits_x.nbytes + 2 * pixels.nbytes)
-        run_on(backend, job, lambda on: on[0].count_reaching(bits_x, bits_y, pixels, reaching))
-
-    for (neurons, bins), other in batches:
-        for span in spans(len(bins), groups * SURROGATE_LANES):
-            bits = _packed(neurons, bins[slice(*span)], imat.shape[0], words)
-            add(
-                bits,
-                bits
-                if other is None
-                else _packed(other[0], other[1][slice(*span)], imat.shape[1], words),
-            )
-    scatter(pixels, n_surrogates - reaching, mirrored, counts)
-    return counts

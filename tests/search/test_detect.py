@@ -215,6 +215,7 @@ def test_ctrl_c_during_a_redraw_blocks_no_other_thread(monkeypatch):
 
     monkeypatch.setattr(progress, "DELAY_SECONDS", 0)
     bar = progress.Progress(True)
+    bar.begin(2, "searching")
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr("tqdm.std.tqdm.display", interrupt)
         bar.advance(1)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import special
 
-from asset.stats import matrices
+from asset.stats import matrices, montecarlo
 from tests import reference
 from tests.rasters import firing, raster_of
 
@@ -61,5 +61,5 @@ def test_surrogate_counts(backend, symmetric, odd_one):
         ((neurons, bins[0][part]), None if symmetric else (neurons, bins[1][part]))
         for part in (slice(0, 20), slice(20, 37))
     ]
-    counts = matrices.count_smaller(imat, batches, 130, 37, symmetric, backend)
+    counts = montecarlo.count_smaller(imat, batches, 130, 37, symmetric, backend)
     np.testing.assert_array_equal(counts, expected)

@@ -13,8 +13,8 @@ from asset.backends.costs import (
     useful_threads,
 )
 from asset.backends.cpu.joint import filter_tile
-from asset.backends.cpu.matrices import count_reaching
 from asset.backends.cpu.search import Criteria, search_runs
+from asset.backends.cpu.surrogates import count_reaching
 from asset.backends.cpu.survival import survival_rows
 from asset.backends.cpu.walk import STRIP
 from asset.backends.levels import levels_for

@@ -1,4 +1,4 @@
-// The two stages of the joint test for one pixel, with D values. cpu/order.py rounds alike.
+// The two stages of the joint test for one pixel, with D values.
 
 // Sinks a key into a ranking, which holds the largest first.
 #define RANK(type, ranking, key)                              \
@@ -123,6 +123,7 @@ DEVICE void add_failure(Recursion *state, const double *tails, int j, int n)
 #define FOUR_STEPS(j) ONE_STEP(j) ONE_STEP(j + 1) ONE_STEP(j + 2) ONE_STEP(j + 3)
 
 // 1 - S of ascending tails, summed over the first j that fails. It needs the range of a double.
+// cpu/order.py rounds alike.
 DEVICE double joint_probability(const double *tails, int n)
 {
     Recursion state;

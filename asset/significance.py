@@ -11,7 +11,7 @@ from asset.core.raster import Raster
 from asset.core.threads import thread_map
 from asset.search.candidates import Scan
 from asset.stats.activity import Activity
-from asset.stats.motifs import Pattern, binomial_surprise, tabulate
+from asset.stats.motifs import Pattern, binomial_surprise, is_cut_from, tabulate
 from asset.stats.scoring import Candidates
 from asset.stats.shuffles import FAMILIES
 from asset.stats.tables import Clusters, MotifTable, Null, SSEScores
@@ -118,9 +118,14 @@ class SignificanceTest:
                 break
             # The strongest pair, not the highest score: that may be what two motifs have in common.
             number = len(patterns)
-            patterns.append(candidates.take_out(seeds[np.argmax(pvalues <= self.alpha)], number))
-            is_own = candidates.explained_by[seeds] == number
-            accepted.append((scores[is_own].max(), pvalues[is_own].min()))
+            pattern = candidates.take_out(seeds[np.argmax(pvalues <= self.alpha)], number)
+            is_part = [is_cut_from(candidates.activity, pattern, whole) for whole in patterns]
+            if any(is_part):
+                candidates.explained_by[candidates.explained_by == number] = is_part.index(True)
+            else:
+                is_own = candidates.explained_by[seeds] == number
+                patterns.append(pattern)
+                accepted.append((scores[is_own].max(), pvalues[is_own].min()))
             seeds, scores = candidates.seeds()
         scores, pvalues = np.array(accepted).reshape(-1, 2).T
         # A later motif was tested only because the earlier ones were significant.

@@ -264,3 +264,14 @@ def test_songbird(data_folder):
     assert len(result.motifs[0].onsets) >= 10
     shifts = np.random.default_rng(0).integers(30, 636, 100)[ids.astype(int)]
     assert not detect(((np.round(30 * times) + shifts) % 667 / 30 * pq.s, ids)).motifs
+
+
+def test_repeats_cut_by_the_ends_of_trials_make_no_further_motifs():
+    starts = 0.3 * np.arange(1, 31)
+    onsets = starts + np.resize([0.0512, -0.0088, 0.1012, 0.1762, 0.0212], 30)
+    background = simulate.background(rate=5 * pq.Hz, duration=10 * pq.s, rng=0)
+    spikes, planted = simulate.plant(background, onsets=onsets * pq.s, rng=0)
+    result = detect(spikes, trials=(starts[:, None] + [0, 0.2]) * pq.s)
+    assert [len(motif.onsets) for motif in result.motifs] == [18]
+    assert set(result.motifs[0].neurons) == set(planted.neurons)
+    assert {sse.motif for sse in result.sses} == {0}

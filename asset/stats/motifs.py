@@ -244,6 +244,20 @@ def spikes_of(activity: Activity, pattern: Pattern, reach: int) -> np.ndarray:
     return spikes[np.isin(neurons, pattern.template[:, 0])]
 
 
+def is_cut_from(activity: Activity, part: Pattern, whole: Pattern) -> bool:
+    """Whether ``part`` is what the ends of trials leave of ``whole``."""
+    _, mine, theirs = np.intersect1d(part.template[:, 0], whole.template[:, 0], return_indices=True)
+    if not len(mine):
+        return False
+    shifts = whole.template[theirs, 1] - part.template[mine, 1]
+    shift = int(np.median(shifts))
+    first, stop = (bound[part.onsets] for bound in activity.columns[2:])
+    is_cut = (part.onsets - shift < first) | (part.onsets - shift + whole.span > stop)
+    return bool(
+        3 * (abs(shifts - shift) <= 1).sum() >= 2 * len(part.template) and is_cut.mean() > 0.5
+    )
+
+
 def tabulate(patterns: list[Pattern], scores: np.ndarray, pvalues: np.ndarray) -> MotifTable:
     """The patterns as flat arrays."""
     if not patterns:

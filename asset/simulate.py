@@ -13,7 +13,7 @@ from asset.core.ids import plain_ids
 from asset.core.memory import require_memory
 from asset.spikes import units
 from asset.spikes.models import MODELS, draw_spikes
-from asset.spikes.recording import Recording
+from asset.spikes.recording import Recording, of_drawn_trains
 
 __all__ = ["BACKGROUNDS", "Planted", "background", "plant"]
 
@@ -98,9 +98,7 @@ def background(
     rates = np.broadcast_to(hertz, n_neurons)
     require_memory((int(rates.sum() * length),), np.float64, "the array of spikes")
     trains = draw_spikes(MODELS[kind], rates, length, np.random.default_rng(rng))
-    second = pq.s.dimensionality
-    by_id = {neuron: pq.Quantity(train, second) for neuron, train in enumerate(trains)}
-    return Recording(by_id, 0 * pq.s, length * pq.s)
+    return of_drawn_trains(trains, length)
 
 
 @dataclass(frozen=True, eq=False)

@@ -52,7 +52,7 @@ def test_a_device_first_used_by_a_thread_closes_cleanly(gpu_backend):
 def test_forked_workers(backend, monkeypatch):
     expected = joint(backend)
     detect(backend=backend)
-    monkeypatch.setattr("asset.backends.choice._worth_a_gpu", lambda job: True)
+    monkeypatch.setattr("asset.backends.costs.Job.cpu_seconds", lambda job: 1e3)
     monkeypatch.setenv("ELEPHANT_USE_CUDA", str(int(backend == "cuda")))
     with concurrent.futures.ProcessPoolExecutor(2, multiprocessing.get_context("fork")) as pool:
         assert links_of(detect(executor=pool, backend="auto")) == links_of(detect())

@@ -42,7 +42,7 @@ class Checkpoint:
     """One search's file. A search makes one scan of its data and one of each surrogate."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path, self._lock = os.path.abspath(path), threading.Lock()
+        self.path, self._lock = os.path.abspath(os.path.expanduser(path)), threading.Lock()
         with self._errors():
             self._database = sqlite3.connect(self.path, timeout=60, check_same_thread=False)
         try:

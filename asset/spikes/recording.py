@@ -215,6 +215,16 @@ def _brief(time: pq.Quantity) -> str:
     return f"{round(time.item(), 6):.13g} s"
 
 
+def of_drawn_trains(seconds: list[np.ndarray], length: float) -> Recording:
+    """Takes over times from 0 up to ``length``, which cost more to check than to draw."""
+    recording, unit = Recording({}, 0 * pq.s, length * pq.s), pq.s.dimensionality
+    for neuron, times in enumerate(seconds):
+        times.sort()
+        times.flags.writeable = False
+        recording._trains[neuron] = pq.Quantity(times, unit)
+    return recording
+
+
 def _sorted_copy(key: Hashable, train: Any) -> pq.Quantity:
     values, _ = trains.check_train(train, f"train {key!r}")
     values = values.copy() if (values[:-1] <= values[1:]).all() else np.sort(values)

@@ -37,7 +37,7 @@ class Clusters:
 
     def take(self, chosen: np.ndarray) -> "Clusters":
         """The clusters with these indices, in that order."""
-        sizes = np.diff(self.indptr)[chosen]
+        sizes = self.indptr[1:][chosen] - self.indptr[chosen]
         indptr = offsets(sizes)
         pixels = np.repeat(self.indptr[chosen] - indptr[:-1], sizes) + np.arange(indptr[-1])
         return Clusters(indptr, self.rows[pixels], self.cols[pixels])

@@ -115,3 +115,9 @@ def test_format_1_opens(tmp_path, searched):
     [sse] = search_fixed_spikes(shutil.copy(SAVED, tmp_path)).sses
     assert list(sse.links) == [(120 + link, 20 + link) for link in range(7)]
     assert not searched
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    detect(checkpoint="~/search.sqlite")
+    assert (tmp_path / "search.sqlite").stat().st_size

@@ -216,10 +216,9 @@ def _brief(time: pq.Quantity) -> str:
 
 
 def of_drawn_trains(seconds: list[np.ndarray], length: float) -> Recording:
-    """Takes over times from 0 up to ``length``, which cost more to check than to draw."""
+    """Times lie from 0 up to ``length``, and would cost more to check than to draw."""
     recording, unit = Recording({}, 0 * pq.s, length * pq.s), pq.s.dimensionality
-    for neuron, times in enumerate(seconds):
-        times.sort()
+    for neuron, times in enumerate(map(np.sort, seconds)):
         times.flags.writeable = False
         recording._trains[neuron] = pq.Quantity(times, unit)
     return recording

@@ -11,6 +11,7 @@ from asset.core.raster import Raster
 from asset.core.threads import thread_map
 from asset.search.candidates import Scan
 from asset.stats.activity import Activity
+from asset.stats.assemblies import joined_bins
 from asset.stats.motifs import Pattern, binomial_surprise, is_cut_from, tabulate
 from asset.stats.scoring import Candidates
 from asset.stats.shuffles import FAMILIES
@@ -138,6 +139,7 @@ class SignificanceTest:
         outcome is the same however they ran.
         """
         activity, bulk = candidates.activity, candidates.bulk()[0]
+        activity = Activity(activity.raster, joined_bins(activity, self.reach))
         sizes, makers = self._batch_sizes(activity.raster), list(FAMILIES.values())
         done: dict[tuple[int, int], np.ndarray] = {}
         judged: list[np.ndarray] = []

@@ -42,6 +42,8 @@ class Activity:
     """A raster with the lookups that scores and surrogates need, each made on first use."""
 
     raster: Raster
+    #: For shuffling: whether each bin must stay behind the one before it.
+    joined: np.ndarray | None = None
 
     @cached_property
     def trains(self) -> tuple[np.ndarray, np.ndarray]:
@@ -64,7 +66,8 @@ class Activity:
                 np.tile(raster.neurons, copies),
                 raster.n_neurons,
                 offsets(np.tile(np.diff(raster.trial_edges), copies)),
-            )
+            ),
+            None if self.joined is None else np.tile(self.joined, copies),
         )
 
     def around(self, starts: np.ndarray, stops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

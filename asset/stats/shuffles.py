@@ -152,10 +152,13 @@ def swap(activity: Activity, width: int, generator: np.random.Generator) -> Rast
 
 
 def shuffle(activity: Activity, width: int, generator: np.random.Generator) -> Raster:
-    """Permute whole bins: keeps every synchronous event as it is."""
+    """Permute whole bins, the joined ones together: keeps every synchronous event as it is."""
     raster = activity.raster
     windows = np.cumsum(_window_starts(activity, width))
-    order = np.argsort(2 * windows + generator.random(raster.n_bins), kind="stable")
+    keys = 2 * windows + generator.random(raster.n_bins)
+    if activity.joined is not None:
+        keys = keys[~activity.joined][np.cumsum(~activity.joined) - 1]
+    order = np.argsort(keys, kind="stable")
     indptr = offsets(raster.population()[order])
     neurons = raster.neurons[activity.around(order, order + 1)[1]]
     return Raster(indptr, neurons, raster.n_neurons, raster.trial_edges)

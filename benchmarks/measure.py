@@ -23,11 +23,7 @@ def once(call: Callable[[], object]) -> float:
 
 def warm(call: Callable[[], object], budget: float = 0.3) -> float:
     """The median of the calls after the first: at least one, more while the budget lasts."""
-    once(call)
-    times = [once(call)]
-    while sum(times) < budget and len(times) < 25:
-        times.append(once(call))
-    return statistics.median(times)
+    return in_turns({"only": call}, budget)["only"]
 
 
 def in_turns(calls: dict[str, Callable[[], object]], budget: float = 0.6) -> dict[str, float]:

@@ -10,7 +10,7 @@ from asset.core.raster import Raster
 from asset.plot.style import COLORS
 from asset.results import SSE, Motif, Result
 from asset.results.result import check_result
-from asset.stats.tables import offsets
+from asset.stats.activity import Activity
 
 
 @dataclass(frozen=True)
@@ -73,11 +73,8 @@ def nothing_found(result: Result) -> str:
 
 def spikes_in(raster: Raster, bins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The bin and the neuron of each spike in these bins."""
-    starts = raster.indptr[bins]
-    counts = raster.indptr[bins + 1] - starts
-    places = np.repeat(starts - offsets(counts)[:-1], counts)
-    places += np.arange(len(places))
-    return np.repeat(bins, counts), raster.neurons[places]
+    which, places = Activity(raster).around(bins, bins + 1)
+    return bins[which], raster.neurons[places]
 
 
 def around(raster: Raster, onset: int, before: int, after: int) -> np.ndarray:

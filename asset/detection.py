@@ -13,7 +13,7 @@ from asset.core.checks import level, pair, random_seed, whole_number
 from asset.core.floats import default_float_errors
 from asset.core.settings import JointFilter, PixelTest
 from asset.core.wording import warn
-from asset.motifs.scales import DURATIONS, LIMITS, scales_within
+from asset.learning.scales import DURATIONS, LIMITS, scales_within
 from asset.results.history import with_history
 from asset.results.result import Result, library_versions
 from asset.search.candidates import MOST_PIXELS, Scan

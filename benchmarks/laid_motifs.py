@@ -6,7 +6,7 @@ import numpy as np
 
 from asset import Result
 from asset.core.ranges import offsets
-from asset.motifs.table import MotifTable, joined
+from asset.model.table import MotifTable, joined
 from asset.spikes.binning import BinnedSpikes
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from asset.backends.templates import MAX_PACES, Templates
-from asset.motifs.template import UNIT_PACE, both_ways
+from asset.templates.template import UNIT_PACE, both_ways
 
 #: The speeds that a user may ask for.
 SPEED_LIMITS = (0.1, 100.0)

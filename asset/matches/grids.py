@@ -11,10 +11,10 @@ from asset.core.ranges import expand
 from asset.core.spike_times import SpikeTimes
 from asset.core.threads import thread_map
 from asset.matches.bands import Band, Query
-from asset.motifs.evidence import KERNEL_RADIUS
-from asset.motifs.grid import Grid
-from asset.motifs.rates import spike_weights
-from asset.motifs.template import member_numbers
+from asset.templates.evidence import KERNEL_RADIUS
+from asset.templates.grid import Grid
+from asset.templates.rates import spike_weights
+from asset.templates.template import member_numbers
 
 
 @jit

@@ -7,7 +7,7 @@ from asset.backends.cpu.templates import shift
 from asset.backends.templates import Evidence
 from asset.core.jit import jit
 from asset.core.threads import spans, thread_map
-from asset.motifs.turns import deviance
+from asset.learning.turns import deviance
 
 #: Peaks times their members: about ten milliseconds.
 _MEMBERS_PER_PIECE = 1_000_000

@@ -13,7 +13,7 @@ from asset.matches.grids import Members, Pool
 from asset.matches.order_evidence import order_evidence
 from asset.matches.peaks import Peaks, local_best
 from asset.matches.sweep import SEGMENT, WINDOW, GpuChoice, Paces, sweep
-from asset.motifs.grid import Grid
+from asset.templates.grid import Grid
 
 #: Only high peaks have their order judged: about this share of each order's, or at least this many.
 _WEIGHED_SHARE, _LEAST_WEIGHED = 0.01, 200

@@ -34,7 +34,7 @@ from asset.core.jit import inline, jit
 from asset.core.ranges import expand, offsets
 from asset.core.threads import spans, thread_map
 from asset.matches.bands import PARTS_OF_BIN, Band
-from asset.motifs.template import UNIT_PACE, Scorer
+from asset.templates.template import UNIT_PACE, Scorer
 
 #: For so many additions and entries of evidence, a GPU's scorer, or None where the CPU does them.
 GpuChoice = Callable[[float, int], Scorer | None]

@@ -12,8 +12,8 @@ from asset.core.ranges import expand, offsets
 from asset.core.spike_times import SpikeTimes
 from asset.matches.bands import Query
 from asset.matches.peaks import Peaks
-from asset.motifs.evidence import KERNEL_RADIUS
-from asset.motifs.table import MotifTable, joined, taking_part
+from asset.model.table import MotifTable, joined, taking_part
+from asset.templates.evidence import KERNEL_RADIUS
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ from asset.backends.templates import SCORE_SHIFT, Evidence, Scoring, unpacked
 from asset.core.ranges import expand, offsets, owners
 from asset.matches.bands import Band
 from asset.matches.sweep import TILE, WINDOW, GpuChoice, Paces, sweep
-from asset.motifs.grid import Grid
+from asset.templates.grid import Grid
 
 #: A call of a GPU for each window pays only from so many bins and additions in the mean window.
 _GPU_BINS, _GPU_ADDITIONS = 1000, 2e8

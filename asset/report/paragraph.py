@@ -4,14 +4,11 @@ from collections.abc import Iterable
 
 from asset.backends.templates import MAX_EVIDENCE, STEPS_PER_NAT
 from asset.core.wording import counted, number_text, span_text, time_text
-from asset.motifs import correlations
-from asset.motifs.evidence import KERNEL_RADIUS
-from asset.motifs.leans import FLOOR
-from asset.motifs.pairs import RELIABILITIES
-from asset.motifs.scales import LONG, MIDDLE, SHORT, SHORTEST_BLOCK, TOLERANCE
-from asset.motifs.shape import LEAST_CONTRAST, LEAST_FAINT_STEPS, LEAST_STEPS
-from asset.motifs.template import WARPS
-from asset.motifs.versions import LEAST_ORDER_SHARE
+from asset.learning import correlations
+from asset.learning.pairs import RELIABILITIES
+from asset.learning.scales import LONG, MIDDLE, SHORT, SHORTEST_BLOCK, TOLERANCE
+from asset.learning.shape import LEAST_CONTRAST, LEAST_FAINT_STEPS, LEAST_STEPS
+from asset.learning.versions import LEAST_ORDER_SHARE
 from asset.report.match_paragraph import match_paragraphs
 from asset.report.settings import python_call, setting_text
 from asset.results import Matches, Result
@@ -19,9 +16,12 @@ from asset.results.result import check_result
 from asset.results.scope import TestedScales, data_searched, tested_scales
 from asset.search.scales import BEATS
 from asset.significance.decoys import PIECE_BINS, PRIOR_COUNT, PRIOR_EXCESS, TAIL
+from asset.significance.leans import FLOOR
 from asset.significance.reversal import LEVELS, MOST_BLOCKS
 from asset.significance.shares import LEAST_BLOCKS, WEIGHTS, share_out
 from asset.spikes.frames import without_scan_order
+from asset.templates.evidence import KERNEL_RADIUS
+from asset.templates.template import WARPS
 
 _FAMILIES = {
     "dither": "dithering each neuron's spikes and bursts",

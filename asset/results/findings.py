@@ -10,7 +10,7 @@ import quantities as pq
 
 from asset.core.ranges import owners
 from asset.core.wording import pvalue_statement, time_text
-from asset.motifs.table import MotifTable
+from asset.model.table import MotifTable
 from asset.results.display import brief, format_times
 from asset.results.frames import sse_neurons
 from asset.significance.null import SSEScores

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from asset.core.ranges import owners
-from asset.motifs.table import MotifTable
+from asset.model.table import MotifTable
 from asset.significance.null import SSEScores
 from asset.spikes.binning import BinnedSpikes
 from asset.steps.clusters import Clusters

@@ -15,7 +15,7 @@ import quantities as pq
 from asset.core.extras import require
 from asset.core.ranges import owners
 from asset.core.wording import counted, pvalue_text, time_text
-from asset.motifs.table import MotifTable
+from asset.model.table import MotifTable
 from asset.results import archive, exports, frames
 from asset.results.counts import Chances, count_table
 from asset.results.display import (

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from asset.core.wording import counted, number_text, pvalue_statement, span_text, time_text
+from asset.learning.scales import Scale, scales_within
 from asset.matches.bands import LEAST_MEMBERS
-from asset.motifs.scales import Scale, scales_within
 from asset.significance.decoys import tail_pvalues
 from asset.significance.reversal import block_edges
 from asset.significance.shares import LEAST_BLOCKS

@@ -15,9 +15,9 @@ from asset.matches.events import Events, EventSearch, Sought, Test
 from asset.matches.grids import Pool
 from asset.matches.peaks import Peaks
 from asset.matches.table import Judged
-from asset.motifs.template import Scorer
 from asset.search.searcher import Searcher
 from asset.significance import shuffles
+from asset.templates.template import Scorer
 
 #: The default shuffles of a whole recording, and the most of one event.
 SCAN_SHUFFLES, EVENT_SHUFFLES = 40, 9999

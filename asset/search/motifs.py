@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from asset.core.ranges import owners
-from asset.motifs import scales, selection
-from asset.motifs.grid import Grid
-from asset.motifs.occurrences import Occurrences
-from asset.motifs.pairs import SSEs, template_of
-from asset.motifs.versions import Describer, Version
+from asset.learning import scales, selection
+from asset.learning.occurrences import Occurrences
+from asset.learning.pairs import SSEs, template_of
+from asset.learning.versions import Describer, Version
+from asset.templates.grid import Grid
 
 #: The SSEs are given up after so many in a row have shown nothing new.
 _MOST_FRUITLESS = 10

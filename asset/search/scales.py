@@ -8,14 +8,14 @@ import numpy as np
 
 from asset.backends.costs import Job, template_job
 from asset.core.spike_times import SpikeTimes
-from asset.motifs.beats import beat_of
-from asset.motifs.grid import Grid
-from asset.motifs.leans import leans
-from asset.motifs.learning import LEAST_GAIN, THOROUGH_EFFORT, Learnt, learn
-from asset.motifs.scales import MIDDLE, Scale
-from asset.motifs.template import Fit, Scorer, Template
+from asset.learning.rounds import LEAST_GAIN, THOROUGH_EFFORT, Learnt, learn
+from asset.learning.scales import MIDDLE, Scale
 from asset.significance import reversal
+from asset.significance.beats import beat_of
+from asset.significance.leans import leans
 from asset.significance.shares import LEAST_BLOCKS, Shares
+from asset.templates.grid import Grid
+from asset.templates.template import Fit, Scorer, Template
 
 FOLDS = 2
 #: Where members keep a beat, blocks less than this many beats apart are flipped together.

@@ -20,8 +20,6 @@ from asset.backends.tiling import Tile
 from asset.core.raster import Raster
 from asset.core.settings import PixelTest
 from asset.core.threads import check_stopped, thread_count, thread_map
-from asset.motifs.grid import FEW_SPIKES
-from asset.motifs.template import Scorer
 from asset.search.blocks import Region
 from asset.search.budget import PixelBudget
 from asset.search.checkpoint import Checkpoint, digest
@@ -35,6 +33,8 @@ from asset.search.workers import (
     search_remotely,
     search_scale,
 )
+from asset.templates.grid import FEW_SPIKES
+from asset.templates.template import Scorer
 from asset.version import __version__
 
 MIN_BLOCK_SIDE = 512

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from asset.core.raster import Raster
-from asset.motifs.pairs import SSEs
+from asset.learning.pairs import SSEs
 from asset.search.candidates import Scan
 from asset.significance import decoys
 from asset.steps.clusters import Clusters

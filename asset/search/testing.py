@@ -9,10 +9,10 @@ from asset.core.blas import one_blas_thread
 from asset.core.ranges import offsets
 from asset.core.raster import Raster
 from asset.core.spike_times import SpikeTimes
-from asset.motifs.pairs import SSEs
-from asset.motifs.scales import Scale
-from asset.motifs.table import MotifTable, tabulate
-from asset.motifs.versions import Describer, Version
+from asset.learning.pairs import SSEs
+from asset.learning.scales import Scale
+from asset.learning.versions import Describer, Version
+from asset.model.table import MotifTable, tabulate
 from asset.search.motifs import Assembler
 from asset.search.scales import FOLDS, ScaleSearch, Tested, can_test_direction, can_test_halves
 from asset.search.sses import SSETest

@@ -6,9 +6,9 @@ import quantities as pq
 
 from asset import simulate
 from asset.core.spike_times import SpikeTimes
-from asset.motifs import correlations
-from asset.motifs.grid import Grid
+from asset.learning import correlations
 from asset.significance import reversal
+from asset.templates.grid import Grid
 from tests.planted import assert_found, background, detect, spike_times
 
 PRECISION, WIDTH = 0.012, 24

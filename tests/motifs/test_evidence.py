@@ -7,10 +7,10 @@ import pytest
 
 from asset import simulate
 from asset.backends.choice import cpu_backend
-from asset.motifs.grid import Grid
-from asset.motifs.leans import leans
-from asset.motifs.rates import spike_weights
-from asset.motifs.template import UNIT_PACE, Template
+from asset.significance.leans import leans
+from asset.templates.grid import Grid
+from asset.templates.rates import spike_weights
+from asset.templates.template import UNIT_PACE, Template
 from tests import reference
 from tests.planted import background, cortex, spike_times
 
@@ -26,7 +26,7 @@ def cut_into(spikes, trial_edges):
 @pytest.mark.parametrize("spikes_per_piece", [1, 37, 10**6])
 def test_rates_and_evidence(precision, trial_edges, spikes_per_piece, monkeypatch):
     for module in "rates", "evidence", "grid":
-        monkeypatch.setattr(f"asset.motifs.{module}.SPIKES_PER_PIECE", spikes_per_piece)
+        monkeypatch.setattr(f"asset.templates.{module}.SPIKES_PER_PIECE", spikes_per_piece)
     spikes = cut_into(cortex(6, n_neurons=12, hertz=5), trial_edges)
     times, neurons, edges = spikes.times, spikes.neurons, spikes.trial_edges
     rates = reference.background_rates(times, neurons, edges, precision)

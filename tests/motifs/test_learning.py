@@ -6,11 +6,11 @@ import quantities as pq
 
 from asset import simulate
 from asset.backends.choice import cpu_backend
-from asset.motifs import seeds
-from asset.motifs.beats import beat_of
-from asset.motifs.learning import learn
-from asset.motifs.template import Template
-from asset.motifs.versions import Describer
+from asset.learning import seeds
+from asset.learning.rounds import learn
+from asset.learning.versions import Describer
+from asset.significance.beats import beat_of
+from asset.templates.template import Template
 from tests.planted import background, cortex, spike_times
 
 MEMBERS = np.arange(10)

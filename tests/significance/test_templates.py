@@ -7,11 +7,11 @@ import pytest
 
 from asset import simulate
 from asset.backends.choice import cpu_backend
-from asset.motifs.learning import LEAST_GAIN, learn
-from asset.motifs.scales import Scale
-from asset.motifs.template import UNIT_PACE
+from asset.learning.rounds import LEAST_GAIN, learn
+from asset.learning.scales import Scale
 from asset.search import scales
 from asset.significance.shares import Shares
+from asset.templates.template import UNIT_PACE
 from tests import reference
 from tests.planted import cortex, spike_times
 

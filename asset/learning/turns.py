@@ -21,7 +21,7 @@ from asset.backends.templates import (
 )
 from asset.core.jit import inline, jit
 from asset.core.threads import spans, thread_map
-from asset.motifs.grid import Grid
+from asset.templates.grid import Grid
 
 Arrays = tuple[np.ndarray, np.ndarray, np.ndarray]
 #: A spike's evidence covers about this many bins, so only every such bin is a new place to look.

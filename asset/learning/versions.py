@@ -9,15 +9,15 @@ import numpy as np
 from asset.core.convoy import one_at_a_time
 from asset.core.spike_times import SpikeTimes
 from asset.core.threads import thread_map
-from asset.motifs import turns
-from asset.motifs.evidence import KERNEL_RADIUS
-from asset.motifs.fitting import Fitter
-from asset.motifs.grid import Grid
-from asset.motifs.learning import LEAST_GAIN, LEAST_MATCHES
-from asset.motifs.occurrences import Occurrences, find_occurrences, order_share
-from asset.motifs.scales import MAX_DELAY, max_delay
-from asset.motifs.shape import Shape, shape_of
-from asset.motifs.template import Fit, Scorer, Template, count_in_step, spikes_near, worth
+from asset.learning import turns
+from asset.learning.fitting import Fitter
+from asset.learning.occurrences import Occurrences, find_occurrences, order_share
+from asset.learning.rounds import LEAST_GAIN, LEAST_MATCHES
+from asset.learning.scales import MAX_DELAY, max_delay
+from asset.learning.shape import Shape, shape_of
+from asset.templates.evidence import KERNEL_RADIUS
+from asset.templates.grid import Grid
+from asset.templates.template import Fit, Scorer, Template, count_in_step, spikes_near, worth
 
 #: A fit that keeps less of the members that were tested has turned to something else.
 _KEPT_MEMBERS = 0.5
@@ -44,7 +44,7 @@ class Version:
     worth: float
     #: The indices of the spikes of its clear occurrences, ascending.
     spikes: np.ndarray
-    #: As in :class:`asset.motifs.shape.Shape`.
+    #: As in :class:`asset.learning.shape.Shape`.
     steps: float
 
 

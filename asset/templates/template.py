@@ -9,7 +9,7 @@ import numpy as np
 
 from asset.backends.templates import MAX_PACES, MIN_SPAN, PACE_SHIFT, Scoring, Templates
 from asset.core.jit import jit
-from asset.motifs.grid import Grid
+from asset.templates.grid import Grid
 
 #: A backend's ``score_templates``.
 Scorer = Callable[[Scoring], np.ndarray]

@@ -8,7 +8,7 @@ import numpy as np
 from asset.core.columns import no_floats, no_groups, no_ints
 from asset.core.ranges import offsets, owners
 from asset.core.spike_times import SpikeTimes
-from asset.motifs.occurrences import Occurrences
+from asset.learning.occurrences import Occurrences
 
 
 @dataclass(frozen=True, eq=False)

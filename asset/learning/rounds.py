@@ -8,12 +8,12 @@ import numpy as np
 from asset.core.convoy import one_at_a_time
 from asset.core.ranges import group_medians
 from asset.core.spike_times import SpikeTimes
-from asset.motifs import correlations, seeds
-from asset.motifs.evidence import KERNEL_RADIUS
-from asset.motifs.fitting import Fitter
-from asset.motifs.grid import Grid
-from asset.motifs.shape import Shape, shape_of
-from asset.motifs.template import Fit, Scorer, spikes_near, without_evidence
+from asset.learning import correlations, seeds
+from asset.learning.fitting import Fitter
+from asset.learning.shape import Shape, shape_of
+from asset.templates.evidence import KERNEL_RADIUS
+from asset.templates.grid import Grid
+from asset.templates.template import Fit, Scorer, spikes_near, without_evidence
 
 #: The effort of a quick round, which finds what is frequent, and of a thorough one.
 _QUICK_EFFORT, THOROUGH_EFFORT = 15_000, 150_000

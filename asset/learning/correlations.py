@@ -9,8 +9,8 @@ import numpy as np
 from asset.backends.templates import Templates
 from asset.core.jit import jit
 from asset.core.threads import check_stopped, spans
-from asset.motifs.grid import Grid
-from asset.motifs.template import member_numbers
+from asset.templates.grid import Grid
+from asset.templates.template import member_numbers
 
 GROUP, MEMBERS = 64, 24
 #: The bins of a correlogram, in those of the grid. Wider seeds are left to a coarser grid.

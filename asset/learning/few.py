@@ -10,9 +10,9 @@ import numpy as np
 
 from asset.backends.templates import MAX_MEMBERS
 from asset.core.ranges import expand
-from asset.motifs.evidence import KERNEL_RADIUS
-from asset.motifs.grid import Grid
-from asset.motifs.template import UNIT_PACE, Fit
+from asset.templates.evidence import KERNEL_RADIUS
+from asset.templates.grid import Grid
+from asset.templates.template import UNIT_PACE, Fit
 
 MOST_OCCURRENCES = 10
 _ROUNDS, _MOST_PLACES = 4, 400

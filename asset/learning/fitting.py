@@ -7,10 +7,10 @@ import numpy as np
 
 from asset.backends.templates import MAX_MEMBERS
 from asset.core.convoy import one_at_a_time
-from asset.motifs import turns
-from asset.motifs.grid import Grid
-from asset.motifs.shape import shape_of
-from asset.motifs.template import (
+from asset.learning import turns
+from asset.learning.shape import shape_of
+from asset.templates.grid import Grid
+from asset.templates.template import (
     UNIT_PACE,
     WARPS,
     Fit,

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from asset.motifs.evidence import KERNEL_RADIUS
-from asset.motifs.grid import Grid
-from asset.motifs.template import Scorer, Template
+from asset.templates.evidence import KERNEL_RADIUS
+from asset.templates.grid import Grid
+from asset.templates.template import Scorer, Template
 
 #: Scores less than this share of the way from chance to a usual match count as equal.
 FLOOR = 0.45

@@ -8,9 +8,9 @@ import numpy as np
 from asset.backends.templates import MAX_MEMBERS, MAX_SPAN, MIN_SPAN, Scoring, Templates
 from asset.core.jit import jit
 from asset.core.threads import check_stopped, spans
-from asset.motifs import turns
-from asset.motifs.grid import Grid
-from asset.motifs.template import UNIT_PACE, Scorer, Template, both_ways
+from asset.learning import turns
+from asset.templates.grid import Grid
+from asset.templates.template import UNIT_PACE, Scorer, Template, both_ways
 
 #: For each turn: the least matches, the members' margin in nats, and the share that goes on.
 _RACE = (

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from asset.motifs.grid import Grid
-from asset.motifs.template import Fit, spikes_near
+from asset.templates.grid import Grid
+from asset.templates.template import Fit, spikes_near
 
 #: A sequence has a beginning, a middle and an end: more steps than two groups can make.
 LEAST_STEPS = 2.3

@@ -20,9 +20,9 @@ from asset.core.ranges import owners
 from asset.core.raster import Raster
 from asset.core.spike_times import SpikeTimes
 from asset.core.threads import spans, thread_map
-from asset.motifs.template import Template
 from asset.steps.clusters import Clusters
 from asset.steps.extraction import shared_neurons
+from asset.templates.template import Template
 
 #: The models: each of these ``p``, for spikes in the exact bin, then for a bin of jitter.
 RELIABILITIES = (0.25, 0.5, 0.85)

@@ -8,7 +8,7 @@ from asset.backends.templates import MAX_EVIDENCE, STEPS_PER_NAT, Evidence
 from asset.core.jit import jit
 from asset.core.ranges import offsets
 from asset.core.threads import thread_map
-from asset.motifs.rates import SPIKES_PER_PIECE
+from asset.templates.rates import SPIKES_PER_PIECE
 
 #: A spike counts within this many standard deviations of where it is due.
 KERNEL_RADIUS = 2.5

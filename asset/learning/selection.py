@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from asset.motifs.occurrences import Occurrences
-from asset.motifs.template import count_in_step
-from asset.motifs.versions import Version
+from asset.learning.occurrences import Occurrences
+from asset.learning.versions import Version
+from asset.templates.template import count_in_step
 
 #: Sequences whose lengths and spreads both differ by more than this factor may share spikes.
 SCALE_FACTOR = 5.0

@@ -13,11 +13,11 @@ from asset.backends.templates import (
     log_likelihood_ratio,
 )
 from asset.core.ranges import group_medians, offsets
-from asset.motifs import few, turns
-from asset.motifs.evidence import KERNEL_RADIUS
-from asset.motifs.fitting import Fitter, above_step
-from asset.motifs.grid import Grid
-from asset.motifs.template import UNIT_PACE, WARPS, Fit, Scorer, Template, both_ways, spikes_near
+from asset.learning import few, turns
+from asset.learning.fitting import Fitter, above_step
+from asset.templates.evidence import KERNEL_RADIUS
+from asset.templates.grid import Grid
+from asset.templates.template import UNIT_PACE, WARPS, Fit, Scorer, Template, both_ways, spikes_near
 
 #: An occurrence lies above chance by at least this share of what the median match does.
 LEAST_SHARE = 0.38

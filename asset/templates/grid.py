@@ -9,8 +9,8 @@ from asset.backends.templates import Evidence
 from asset.core.ranges import spread_over
 from asset.core.spike_times import SpikeTimes
 from asset.core.threads import spans, thread_map
-from asset.motifs.evidence import evidence_of
-from asset.motifs.rates import SPIKES_PER_PIECE, spike_weights
+from asset.templates.evidence import evidence_of
+from asset.templates.rates import SPIKES_PER_PIECE, spike_weights
 
 #: With no more, the work on one template spends longer in Python than in kernels.
 FEW_SPIKES = 500_000

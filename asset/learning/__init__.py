@@ -1,0 +1,1 @@
+"""Seeds, fitting, and the choice among motifs."""

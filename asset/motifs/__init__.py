@@ -1,1 +1,0 @@
-"""Templates: learning them from spikes, and finding their occurrences."""

@@ -1,0 +1,1 @@
+"""Rigid templates and their score: the quick screen that finds and tests candidates."""

@@ -1,11 +1,12 @@
 """What a backend does, and the plain data that it is given."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 
+from asset.backends.paths import Decoding
 from asset.backends.templates import Scoring
 from asset.core.settings import JointFilter, PixelTest
 
@@ -94,6 +95,9 @@ class Backend(Protocol):
 
     def score_templates(self, scoring: Scoring) -> np.ndarray:
         """The packed int32 peak of each template (rows) in each span of bins."""
+
+    def decode_paths(self, decodings: Sequence[Decoding]) -> list[np.ndarray]:
+        """For each decoding, the packed int32 state of each bin, or -1 off the motif."""
 
     def trim(self) -> None:
         """Give back the large buffers that were kept between calls."""

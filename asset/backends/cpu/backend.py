@@ -1,5 +1,7 @@
 """The CPU backend: cuts each job into pieces and runs the kernels on all cores."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from asset.backends import tiling
@@ -14,6 +16,7 @@ from asset.backends.costs import (
 )
 from asset.backends.cpu.joint import filter_tile
 from asset.backends.cpu.order import new_scratch
+from asset.backends.cpu.paths import decode_paths
 from asset.backends.cpu.route import Route, Side
 from asset.backends.cpu.search import SPAN, Criteria, Ring, Workspace, ring_places, search_runs
 from asset.backends.cpu.sieve import sieve_for
@@ -22,6 +25,7 @@ from asset.backends.cpu.surrogates import count_reaching
 from asset.backends.cpu.survival import survival_rows
 from asset.backends.cpu.templates import score_templates
 from asset.backends.cpu.walk import STRIP
+from asset.backends.paths import Decoding
 from asset.backends.templates import Scoring
 from asset.core.settings import JointFilter, PixelTest
 from asset.core.threads import spans, thread_count, thread_map
@@ -174,6 +178,9 @@ class CpuBackend:
 
     def score_templates(self, scoring: Scoring) -> np.ndarray:
         return score_templates(scoring)
+
+    def decode_paths(self, decodings: Sequence[Decoding]) -> list[np.ndarray]:
+        return decode_paths(decodings)
 
     def trim(self) -> None:
         """Nothing is kept between calls."""

@@ -278,3 +278,49 @@ def pair_score(fired, bins, lag, reach, gap):
                     best, sum(stretch) - np.convolve(stretch, [1, 1]).max().clip(max(stretch))
                 )
     return best
+
+
+def likeliest_states(job):
+    """For each bin of a decoding: position, index of speed, starts a segment, enters; or all -1."""
+    states = np.full((len(job.totals), 4), -1)
+    for first, stop in itertools.pairwise(job.pieces):
+        states[first:stop] = _likeliest_in_piece(job, first, stop - first)
+    return states
+
+
+def _likeliest_in_piece(job, first, n_bins):
+    # Floats hold these whole numbers exactly, and have a score for the impossible.
+    size, speeds = len(job.entries), job.speeds[:, None] / 256
+    positions, indices = np.arange(size), np.arange(len(speeds))[:, None]
+    scores, ages = np.full((len(speeds), size), -np.inf), np.zeros((len(speeds), size))
+    off, choices = 0.0, []
+    for t, bin_ in enumerate(range(first, first + n_bins)):
+        gains = -float(job.totals[bin_]) * job.norms[job.tables[bin_]]
+        for spike in range(job.indptr[bin_], job.indptr[bin_ + 1]):
+            gains += float(job.weights[spike]) * job.lifts[job.tables[bin_], job.rows[spike]]
+        moves = np.floor(speeds * (t + 1) + 0.5) - np.floor(speeds * t + 0.5)
+        sources = positions - moves.astype(int)
+        exists = job.is_cycle | ((sources >= 0) & (sources < size))
+        sources %= size
+        entries = job.entries if t else np.minimum(job.entries, job.opening)
+        costs = job.speed_costs[:, None].astype(float)
+        entering, changing = off - costs - entries, scores.max(axis=0) - job.change - costs
+        going = np.where(exists, scores[indices, sources], -np.inf)
+        options = np.array([entering, changing, going])
+        ways = options.argmax(axis=0)
+        ages = np.where(ways == 2, ages[indices, sources] + 1, 0)
+        scores = options.max(axis=0) + np.where(speeds == 0, -job.waiting, gains)
+        winners = np.where(scores == scores.max(axis=0), ages, np.inf).argmin(axis=0)
+        leaving = scores.max(axis=0) - (job.exits if t < n_bins - 1 else 0)
+        left_from = leaving.argmax() if leaving.max() > off else None
+        off = max(off, leaving.max())
+        choices.append((ways.astype(np.int8), sources.astype(np.int16), winners, left_from))
+
+    states, x, j = np.full((n_bins, 4), -1), None, None
+    for t, (ways, sources, winners, left_from) in reversed(list(enumerate(choices))):
+        x = left_from if x is None else x
+        if x is not None:
+            j = winners[x] if j is None else j
+            states[t] = x, j, ways[j, x] < 2, ways[j, x] == 0
+            x, j = [(None, None), (x, None), (sources[j, x], j)][ways[j, x]]
+    return states

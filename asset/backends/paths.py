@@ -3,7 +3,13 @@
 In each bin of time the activity is off the motif, or at one of its positions with one of a few
 speeds. A path gains the log likelihood ratio of the bin's spikes at its position. It pays to enter,
 to change its speed and to leave. A pause holds the position, at a cost for each bin, and gains
-nothing: what stands still is no sequence. All of it is in whole numbers, so every backend gives the same.
+nothing: what stands still is no sequence. All of it is in whole numbers, so every backend gives the
+same.
+
+A path is a chain of segments, each of one speed. A segment does not move into its first bin: it
+starts where the path enters, or where the last segment ended. A path may enter in the bin after
+another has left. The gain of a bin is the sum of its members' weights times their lifts, less its
+total weight times the norm.
 """
 
 from collections.abc import Callable, Sequence
@@ -15,12 +21,15 @@ import numpy as np
 FULL_WEIGHT, RATIO_STEPS = 16, 1024
 #: The steps of a score or a cost to that unit.
 SCORE_STEPS = FULL_WEIGHT * RATIO_STEPS
-#: A speed is a whole multiple of ``2 ** -SPEED_SHIFT`` positions a bin, and below ``CHUNK``.
+#: A speed is a whole multiple of ``2 ** -SPEED_SHIFT`` positions a bin, within ``CHUNK`` of 0.
 SPEED_SHIFT, MAX_SPEEDS = 8, 32
 #: The number of positions is a multiple of this.
 CHUNK = 8
 #: The score of being off. Scores are unsigned, and 0 is a position that does not exist.
 OFF = 1 << 30
+#: Every cost is from 0 to this, and every gain is within this of 0. Then a score lies within four
+#: of them below ``OFF`` and two above. Beyond it a decoding still ends, but its states mean nothing.
+MAX_SCORE = OFF // 4 - 1
 #: A state on the motif is one int32. From the top: its position, the index of its speed, and flags.
 STARTS_SEGMENT, ENTERS, INDEX_SHIFT, POSITION_SHIFT = 1, 2, 2, 7
 
@@ -34,11 +43,11 @@ def move(speed: Any, t: Any) -> Any:
 class Decoding(NamedTuple):
     """One motif in pieces of time, which are decoded apart. All arrays are int32.
 
-    Of equal scores, being off wins, then the first position, the shortest segment, the first speed,
-    and entering.
+    Ties are settled from the end of a piece backwards. Of equal scores, being off wins, then the
+    first position to leave from, the shortest segment, the first speed, and entering.
     """
 
-    #: Piece ``k`` has the bins ``pieces[k]:pieces[k + 1]``.
+    #: Piece ``k`` has the bins ``pieces[k]:pieces[k + 1]``. Together they hold all bins.
     pieces: np.ndarray
     #: Bin ``t`` holds the members' spikes ``indptr[t]:indptr[t + 1]``, each with a row and weight.
     indptr: np.ndarray
@@ -65,9 +74,12 @@ class Decoding(NamedTuple):
     #: Whether the first position follows the last.
     is_cycle: bool
 
+    def operations_of(self, n_bins: Any, n_spikes: Any) -> Any:
+        return (3.0 * len(self.speeds) * n_bins + n_spikes) * len(self.entries)
+
     @property
     def operations(self) -> float:
-        return (3.0 * len(self.speeds) * len(self.totals) + len(self.rows)) * len(self.entries)
+        return self.operations_of(len(self.totals), len(self.rows))
 
 
 #: A backend's ``decode_paths``: for each decoding the state of each bin, or -1 off the motif.

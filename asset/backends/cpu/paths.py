@@ -1,12 +1,27 @@
-"""The likeliest paths through motifs on the CPU, with lanes along the positions."""
+"""The likeliest paths through motifs on the CPU, with lanes along the positions.
 
+The scores of a bin count from being off before it, and its margin is by how much being off after it
+is better. Both are stored a row late, since the first bin needs one before it.
+"""
+
+import itertools
+import threading
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from asset.backends import paths
-from asset.backends.cpu.simd import if_greater, item, largest, load, put, splat, store
+from asset.backends.cpu.simd import (
+    aligned_zeros,
+    if_greater,
+    item,
+    largest,
+    load,
+    put,
+    splat,
+    store,
+)
 from asset.backends.paths import (
     CHUNK,
     ENTERS,
@@ -14,15 +29,32 @@ from asset.backends.paths import (
     MAX_SPEEDS,
     OFF,
     POSITION_SHIFT,
+    SPEED_SHIFT,
     STARTS_SEGMENT,
     Decoding,
 )
 from asset.core.jit import inline, jit
 from asset.core.threads import thread_map
 
-#: A task takes some milliseconds.
-_TASK_OPERATIONS = 1e8
+#: A task takes about a millisecond.
+_TASK_OPERATIONS = 5e7
+#: So many positions share the loads of a speed's cost and source.
+_WIDE = 4 * CHUNK
+#: Moves repeat after so many bins.
+_PHASES = 1 << SPEED_SHIFT
 _move = inline(paths.move)
+
+
+class _Scratch(NamedTuple):
+    #: The scores by speed and position. Each row has room to slide, and a chunk beyond each end.
+    cells: np.ndarray
+    #: By phase and speed, the cell that the first position continues.
+    sources: np.ndarray
+    #: The best score by bin and position.
+    bests: np.ndarray
+    margins: np.ndarray
+    #: The index, position and score of each speed that a traced segment may still have.
+    trails: np.ndarray
 
 
 @inline
@@ -30,127 +62,178 @@ def _larger(a: Any, b: Any) -> Any:
     return if_greater(a, b, a, b)
 
 
-@jit
-def _forward(job: Decoding, piece: int, scratch: tuple[np.ndarray, ...]) -> None:
-    """Each bin's gains and best scores by position, and how far leaving there beats being off."""
-    cells, gains, bests, margins, sources = scratch[:5]
-    first, stop = job.pieces[piece], job.pieces[piece + 1]
-    lifts, norms, entries, exits, costs = (
-        job.lifts,
-        job.norms,
-        job.entries,
-        job.exits,
-        job.speed_costs,
-    )
-    speeds, rows, weights = job.speeds, job.rows, job.weights
-    size, n_speeds, margin = len(entries), len(speeds), 0
-    width, pause = size + 2 * CHUNK, n_speeds - 1
-    for cell in range(2 * n_speeds * width):
+def _define_step(lanes: int) -> Any:
+    """A function that takes so many positions from ``x`` on through bin ``t`` of a piece."""
+
+    @inline
+    def step(job: Decoding, scratch: _Scratch, first: int, t: int, x: int, is_last: bool) -> int:
+        cells, bests, costs = scratch.cells, scratch.bests, job.speed_costs
+        size, pause, margin = len(job.entries), len(costs) - 1, item(scratch.margins, t)
+        table, total = item(job.tables, first + t), item(job.totals, first + t)
+        gain = splat(-margin, cells, lanes) - load(job.norms, table * size + x, lanes) * total
+        spike = item(job.indptr, first + t)
+        while spike < item(job.indptr, first + t + 1):
+            row = table * job.lifts.shape[1] + item(job.rows, spike)
+            gain = gain + load(job.lifts, row * size + x, lanes) * item(job.weights, spike)
+            spike += 1
+        entry, most = load(job.entries, x, lanes), OFF if t else job.opening
+        entering = OFF + margin - if_greater(entry, most, most, entry)
+        start = _larger(load(bests, t * size + x, lanes) - job.change, entering)
+
+        width, phase = size + 3 * CHUNK, (t & _PHASES - 1) * pause
+        best = _larger(load(cells, pause * width + x, lanes), start - item(costs, pause))
+        best = best - (margin + job.waiting)
+        store(cells, pause * width + x, best)
+        j, cell = 0, x + CHUNK + (t & 1) * CHUNK
+        while j < pause:
+            going = load(cells, x + item(scratch.sources, phase + j), lanes)
+            score = _larger(going, start - item(costs, j)) + gain
+            store(cells, cell, score)
+            best, j, cell = _larger(best, score), j + 1, cell + width
+        store(bests, (t + 1) * size + x, best)
+        return largest(best if is_last else best - load(job.exits, x, lanes))
+
+    return step
+
+
+_step_wide, _step_narrow = _define_step(_WIDE), _define_step(CHUNK)
+
+
+@inline
+def _forward(job: Decoding, scratch: _Scratch, first: int, n_bins: int) -> None:
+    """Rows slide down by a chunk in even bins and back in odd ones.
+
+    Sweeping against the slide overwrites only cells that have been read, so one copy of them does,
+    and each sweep starts with those that are still in the cache.
+    """
+    cells, size = scratch.cells, len(job.entries)
+    width = size + 3 * CHUNK
+    for cell in range(len(job.speeds) * width):
         put(cells, cell, 0)
     for x in range(size):
-        put(bests, x, job.change)
-    for t in range(stop - first):
-        old, new = (t & 1) * n_speeds * width + CHUNK, (~t & 1) * n_speeds * width + CHUNK
-        for j in range(pause):
-            put(sources, j, old + j * width - _move(item(speeds, j), t))
-        low, high = item(job.indptr, first + t), item(job.indptr, first + t + 1)
-        total, table = item(job.totals, first + t), item(job.tables, first + t)
-        top = splat(OFF, cells, CHUNK)
-        for x in range(0, size, CHUNK):
-            gain = splat(-margin, cells, CHUNK) - load(norms, table * size + x, CHUNK) * total
-            for spike in range(low, high):
-                row = table * lifts.shape[1] + item(rows, spike)
-                gain = gain + load(lifts, row * size + x, CHUNK) * item(weights, spike)
-            entry = load(entries, x, CHUNK)
-            if t == 0:
-                entry = if_greater(entry, job.opening, job.opening, entry)
-            start = _larger(load(bests, t * size + x, CHUNK) - job.change, OFF + margin - entry)
-            best = _larger(load(cells, old + pause * width + x, CHUNK), start - item(costs, pause))
-            best = best - (margin + job.waiting)
-            store(cells, new + pause * width + x, best)
-            for j in range(pause):
-                going = load(cells, item(sources, j) + x, CHUNK)
-                score = _larger(going, start - item(costs, j)) + gain
-                store(cells, new + j * width + x, score)
-                best = _larger(best, score)
-            store(gains, t * size + x, gain)
-            store(bests, (t + 1) * size + x, best)
-            top = _larger(top, best if first + t + 1 == stop else best - load(exits, x, CHUNK))
-        if job.is_cycle:
-            for row in range(new, new + n_speeds * width, width):
+        put(scratch.bests, x, job.change)
+    for t in range(n_bins):
+        top, done, is_odd = OFF, 0, t & 1
+        while done < size:
+            lanes = _WIDE if done + _WIDE <= size else CHUNK
+            x = size - done - lanes if is_odd else done
+            if lanes == _WIDE:
+                leaving = _step_wide(job, scratch, first, t, x, t + 1 == n_bins)
+            else:
+                leaving = _step_narrow(job, scratch, first, t, x, t + 1 == n_bins)
+            top, done = leaving if leaving > top else top, done + lanes
+        put(scratch.margins, t + 1, top - OFF)
+        row, stop = CHUNK + is_odd * CHUNK, (len(job.speeds) - 1) * width
+        while row < stop:
+            if job.is_cycle:
                 store(cells, row - CHUNK, load(cells, row + size - CHUNK, CHUNK))
                 store(cells, row + size, load(cells, row, CHUNK))
-        margin = largest(top) - OFF
-        put(margins, t + 1, margin)
+            else:
+                store(cells, row - CHUNK if is_odd else row + size, splat(0, cells, CHUNK))
+            row += width
 
 
-@jit
-def _backward(
-    job: Decoding, piece: int, scratch: tuple[np.ndarray, ...], states: np.ndarray
-) -> None:
-    """No choice was stored: a segment starts where going back along it meets its first score."""
-    _, gains, bests, margins, _, places, scores = scratch
-    first, size, speeds = job.pieces[piece], len(job.entries), job.speeds
-    last = t = job.pieces[piece + 1] - first - 1
-    x = -1
+@inline
+def _wrapped(x: int, size: int) -> int:
+    return x + size * ((x < 0) - (x >= size))
+
+
+@inline
+def _segment(job: Decoding, scratch: _Scratch, first: int, t: int, x: int) -> tuple[int, int]:
+    """The first bin of the segment that ends here, and its state there without the position.
+
+    No choice was stored: a segment starts where going back along it meets its first score.
+    """
+    bests, trails, size, count = scratch.bests, scratch.trails, len(job.entries), len(job.speeds)
+    for j in range(count):
+        put(trails, 3 * j, j)
+        put(trails, 3 * j + 1, x)
+        put(trails, 3 * j + 2, item(bests, (t + 1) * size + x))
     while t >= 0:
+        margin, table, kept = item(scratch.margins, t), item(job.tables, first + t), 0
+        for k in range(count):
+            j, x = item(trails, 3 * k), item(trails, 3 * k + 1)
+            speed, score = item(job.speeds, j), item(trails, 3 * k + 2) + margin
+            if speed:
+                score += item(job.norms, table * size + x) * item(job.totals, first + t)
+                for spike in range(item(job.indptr, first + t), item(job.indptr, first + t + 1)):
+                    row = table * job.lifts.shape[1] + item(job.rows, spike)
+                    score -= item(job.lifts, row * size + x) * item(job.weights, spike)
+            else:
+                score += job.waiting
+            start, entry = score + item(job.speed_costs, j), item(job.entries, x)
+            if start == OFF + margin - (entry if t or entry < job.opening else job.opening):
+                return t, j << INDEX_SHIFT | STARTS_SEGMENT | ENTERS
+            if start == item(bests, t * size + x) - job.change:
+                return t, j << INDEX_SHIFT | STARTS_SEGMENT
+            source = x - _move(speed, t)
+            x = _wrapped(source, size)
+            # A speed is out once it needs more than the best score.
+            if (job.is_cycle or x == source) and score <= item(bests, t * size + x):
+                put(trails, 3 * kept, j)
+                put(trails, 3 * kept + 1, x)
+                put(trails, 3 * kept + 2, score)
+                kept += 1
+        t, count = t - 1, kept
+    return 0, 0  # only if scores were out of range
+
+
+@inline
+def _backward(
+    job: Decoding, scratch: _Scratch, first: int, n_bins: int, states: np.ndarray
+) -> None:
+    size, t, x = len(job.entries), n_bins - 1, -1
+    while t >= 0:
+        margin = item(scratch.margins, t + 1)
+        if x < 0 and margin:
+            for x in range(size):
+                cost = item(job.exits, x) if t + 1 < n_bins else 0
+                if item(scratch.bests, (t + 1) * size + x) - cost == OFF + margin:
+                    break
         if x < 0:
-            if margins[t + 1] == 0:
-                t -= 1
-                continue
-            x = 0
-            while bests[(t + 1) * size + x] - job.exits[x] * (t < last) != OFF + margins[t + 1]:
-                x += 1
-        for j in range(len(speeds)):
-            places[j], scores[j] = x, bests[(t + 1) * size + x]
-        end, index, flags = t, 0, 0
-        while not flags:
-            for j in range(len(speeds)):
-                place = places[j]
-                if flags or not 0 <= place < size:
-                    continue
-                scores[j] -= gains[t * size + place] if speeds[j] else -margins[t] - job.waiting
-                start = scores[j] + job.speed_costs[j]
-                entry = min(job.entries[place], job.opening) if t == 0 else job.entries[place]
-                if start == OFF + margins[t] - entry:
-                    index, flags = j, STARTS_SEGMENT | ENTERS
-                elif t and start == bests[t * size + place] - job.change:
-                    index, flags = j, STARTS_SEGMENT
-                place -= _move(speeds[j], t)
-                places[j] = place % size if job.is_cycle else place
-            t -= 1
-        for bin_ in range(end, t + 1, -1):
-            states[first + bin_] = x << POSITION_SHIFT | index << INDEX_SHIFT
-            x = (x - _move(speeds[index], bin_)) % size
-        states[first + t + 1] = x << POSITION_SHIFT | index << INDEX_SHIFT | flags
-        x = -1 if flags & ENTERS else x
+            put(states, first + t, -1)
+        else:
+            start, state = _segment(job, scratch, first, t, x)
+            index = state >> INDEX_SHIFT
+            while t > start:
+                put(states, first + t, x << POSITION_SHIFT | index << INDEX_SHIFT)
+                t, x = t - 1, _wrapped(x - _move(item(job.speeds, index), t), size)
+            put(states, first + t, x << POSITION_SHIFT | state)
+            x = -1 if state & ENTERS else x
+        t -= 1
 
 
 @jit
-def _decode(
-    job: Decoding, pieces: tuple[int, int], scratch: tuple[np.ndarray, ...], states: np.ndarray
-) -> None:
-    for piece in range(pieces[0], pieces[1]):
-        _forward(job, piece, scratch)
-        _backward(job, piece, scratch, states)
+def _decode(job: Decoding, scratch: _Scratch, start: int, stop: int, states: np.ndarray) -> None:
+    pause, width = len(job.speeds) - 1, len(job.entries) + 3 * CHUNK
+    for t in range(_PHASES):
+        for j in range(pause):
+            row = j * width + 2 * CHUNK - (t & 1) * CHUNK
+            put(scratch.sources, t * pause + j, row - _move(item(job.speeds, j), t))
+    for piece in range(start, stop):
+        first = item(job.pieces, piece)
+        n_bins = item(job.pieces, piece + 1) - first
+        _forward(job, scratch, first, n_bins)
+        _backward(job, scratch, first, n_bins, states)
 
 
 def decode_paths(decodings: Sequence[Decoding]) -> list[np.ndarray]:
-    states, tasks = [np.full(len(job.totals), -1, np.int32) for job in decodings], []
+    states = [np.empty(len(job.totals), np.int32) for job in decodings]
+    tasks, needs = [], []
     for job, out in zip(decodings, states, strict=True):
         shares = job.pieces[:-1] * (job.operations / _TASK_OPERATIONS / max(len(out), 1))
         firsts = np.flatnonzero(np.diff(shares.astype(np.int64), prepend=-1)).tolist()
-        tasks += [
-            (job, pair, out) for pair in zip(firsts, [*firsts[1:], len(shares)], strict=False)
-        ]
+        tasks += [(job, *pair, out) for pair in itertools.pairwise([*firsts, len(shares)])]
+        size, n_bins = len(job.entries), int(np.diff(job.pieces).max(initial=0)) + 1
+        cells, sources = len(job.speeds) * (size + 3 * CHUNK), _PHASES * len(job.speeds)
+        needs.append((cells, sources, n_bins * size, n_bins, 3 * MAX_SPEEDS))
+    # Touching fresh memory takes as long as decoding in it, so a thread keeps its own.
+    own = threading.local()
 
-    def run(task: tuple[Decoding, tuple[int, int], np.ndarray]) -> None:
-        job, pieces, out = task
-        size, n_bins = len(job.entries), int(np.diff(job.pieces)[slice(*pieces)].max()) + 1
-        cells = np.empty(2 * len(job.speeds) * (size + 2 * CHUNK), np.int32)
-        tables = np.empty((2, n_bins * size), np.int32)
-        scratch = cells, *tables, np.zeros(n_bins, np.int32), *np.empty((3, MAX_SPEEDS), np.int32)
-        _decode(job, pieces, scratch, out)
+    def run(task: tuple[Decoding, int, int, np.ndarray]) -> None:
+        if not hasattr(own, "scratch"):
+            own.scratch = _Scratch(*(aligned_zeros((n,), np.int32) for n in np.max(needs, axis=0)))
+        _decode(task[0], own.scratch, *task[1:])
 
     thread_map(run, tasks)
     return states

@@ -28,7 +28,7 @@ CHUNK = 8
 #: The score of being off. Scores are unsigned, and 0 is a position that does not exist.
 OFF = 1 << 30
 #: Every cost is from 0 to this, and every gain is within this of 0. Then a score lies within four
-#: of them below ``OFF`` and two above. Beyond it a decoding still ends, but its states mean nothing.
+#: of them below ``OFF`` and two above. Beyond it a decoding ends, with states that mean nothing.
 MAX_SCORE = OFF // 4 - 1
 #: A state on the motif is one int32. From the top: its position, the index of its speed, and flags.
 STARTS_SEGMENT, ENTERS, INDEX_SHIFT, POSITION_SHIFT = 1, 2, 2, 7

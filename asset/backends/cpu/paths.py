@@ -100,40 +100,6 @@ _step_wide, _step_narrow = _define_step(_WIDE), _define_step(CHUNK)
 
 
 @inline
-def _forward(job: Decoding, scratch: _Scratch, first: int, n_bins: int) -> None:
-    """Rows slide down by a chunk in even bins and back in odd ones.
-
-    Sweeping against the slide overwrites only cells that have been read, so one copy of them does,
-    and each sweep starts with those that are still in the cache.
-    """
-    cells, size = scratch.cells, len(job.entries)
-    width = size + 3 * CHUNK
-    for cell in range(len(job.speeds) * width):
-        put(cells, cell, 0)
-    for x in range(size):
-        put(scratch.bests, x, job.change)
-    for t in range(n_bins):
-        top, done, is_odd = OFF, 0, t & 1
-        while done < size:
-            lanes = _WIDE if done + _WIDE <= size else CHUNK
-            x = size - done - lanes if is_odd else done
-            if lanes == _WIDE:
-                leaving = _step_wide(job, scratch, first, t, x, t + 1 == n_bins)
-            else:
-                leaving = _step_narrow(job, scratch, first, t, x, t + 1 == n_bins)
-            top, done = leaving if leaving > top else top, done + lanes
-        put(scratch.margins, t + 1, top - OFF)
-        row, stop = CHUNK + is_odd * CHUNK, (len(job.speeds) - 1) * width
-        while row < stop:
-            if job.is_cycle:
-                store(cells, row - CHUNK, load(cells, row + size - CHUNK, CHUNK))
-                store(cells, row + size, load(cells, row, CHUNK))
-            else:
-                store(cells, row - CHUNK if is_odd else row + size, splat(0, cells, CHUNK))
-            row += width
-
-
-@inline
 def _wrapped(x: int, size: int) -> int:
     return x + size * ((x < 0) - (x >= size))
 
@@ -205,7 +171,14 @@ def _backward(
 
 @jit
 def _decode(job: Decoding, scratch: _Scratch, start: int, stop: int, states: np.ndarray) -> None:
-    pause, width = len(job.speeds) - 1, len(job.entries) + 3 * CHUNK
+    """Rows of cells slide down by a chunk in even bins and back in odd ones.
+
+    Sweeping against the slide overwrites only cells that have been read, so one copy of them does,
+    and each sweep starts with those that are still in the cache. The loop over bins has no function
+    of its own, since each level of calls is compiled once more.
+    """
+    cells, size = scratch.cells, len(job.entries)
+    pause, width = len(job.speeds) - 1, size + 3 * CHUNK
     for t in range(_PHASES):
         for j in range(pause):
             row = j * width + 2 * CHUNK - (t & 1) * CHUNK
@@ -213,7 +186,29 @@ def _decode(job: Decoding, scratch: _Scratch, start: int, stop: int, states: np.
     for piece in range(start, stop):
         first = item(job.pieces, piece)
         n_bins = item(job.pieces, piece + 1) - first
-        _forward(job, scratch, first, n_bins)
+        for cell in range(len(job.speeds) * width):
+            put(cells, cell, 0)
+        for x in range(size):
+            put(scratch.bests, x, job.change)
+        for t in range(n_bins):
+            top, done, is_odd = OFF, 0, t & 1
+            while done < size:
+                lanes = _WIDE if done + _WIDE <= size else CHUNK
+                x = size - done - lanes if is_odd else done
+                if lanes == _WIDE:
+                    leaving = _step_wide(job, scratch, first, t, x, t + 1 == n_bins)
+                else:
+                    leaving = _step_narrow(job, scratch, first, t, x, t + 1 == n_bins)
+                top, done = leaving if leaving > top else top, done + lanes
+            put(scratch.margins, t + 1, top - OFF)
+            row, stop = CHUNK + is_odd * CHUNK, (len(job.speeds) - 1) * width
+            while row < stop:
+                if job.is_cycle:
+                    store(cells, row - CHUNK, load(cells, row + size - CHUNK, CHUNK))
+                    store(cells, row + size, load(cells, row, CHUNK))
+                else:
+                    store(cells, row - CHUNK if is_odd else row + size, splat(0, cells, CHUNK))
+                row += width
         _backward(job, scratch, first, n_bins, states)
 
 

@@ -1,8 +1,12 @@
 """Rough counts of simple operations. They size pieces of work and choose a backend."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+import numpy as np
+
+from asset.backends.paths import Decoding
 from asset.core.settings import JointFilter
 from asset.core.threads import thread_count
 
@@ -34,6 +38,8 @@ class Job:
     needs_double: bool = False
     #: The operations of a CPU, if it goes another way.
     cpu_operations: float | None = None
+    #: What a GPU needs for steps that must follow each other, however wide it is.
+    serial_seconds: float = 0
 
     def cpu_seconds(self) -> float:
         memory = self.transferred_bytes / _MEMORY_BYTES_PER_SECOND
@@ -42,7 +48,8 @@ class Job:
 
     def gpu_seconds(self) -> float:
         transfer = self.transferred_bytes / _BUS_BYTES_PER_SECOND
-        return self.launches * _LAUNCH_SECONDS + transfer + self.operations / _GPU_RATE
+        waiting = self.launches * _LAUNCH_SECONDS + self.serial_seconds
+        return waiting + transfer + self.operations / _GPU_RATE
 
 
 def useful_threads(operations: float) -> int:
@@ -73,6 +80,18 @@ def candidate_operations(joint: JointFilter) -> float:
 def template_job(additions: float, n_entries: int, launches: int) -> Job:
     """Scoring templates, of which a core adds several bytes in the time of one operation."""
     return Job(additions / 6, 4 * n_entries, launches=launches)
+
+
+def path_job(decodings: Sequence[Decoding]) -> Job:
+    """Decoding paths. A GPU takes the bins of a piece one by one, and a core pays for each bin."""
+    operations = sum(job.operations for job in decodings)
+    n_bins = sum(len(job.totals) for job in decodings)
+    longest = max((int(np.diff(job.pieces).max(initial=0)) for job in decodings), default=0)
+    sent = 16 * n_bins + sum(2 * job.rows.nbytes + job.lifts.nbytes for job in decodings)
+    on_core = operations / 2 + 700 * n_bins
+    return Job(
+        operations, sent, launches=8, cpu_operations=on_core, serial_seconds=1.5e-6 * longest
+    )
 
 
 def pair_operations(raster: "Raster", joint: JointFilter) -> float:

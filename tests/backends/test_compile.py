@@ -25,6 +25,7 @@ PROGRAMS = [
     programs.search_program(JointFilter(31, 7, 12), False, 16),
     programs.surrogate_program(),
     programs.template_program(),
+    programs.path_program(),
 ]
 
 

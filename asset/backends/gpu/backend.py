@@ -2,6 +2,7 @@
 
 import functools
 import threading
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -9,8 +10,10 @@ from asset.backends.base import SURROGATE_LANES, Block, FilterCall, KernelOption
 from asset.backends.gpu import joint as stages
 from asset.backends.gpu.device import Device
 from asset.backends.gpu.driver import Driver
+from asset.backends.gpu.paths import decode_paths
 from asset.backends.gpu.programs import surrogate_program
 from asset.backends.gpu.templates import score_templates
+from asset.backends.paths import Decoding
 from asset.backends.templates import Scoring
 from asset.core.settings import PixelTest
 from asset.core.threads import spans
@@ -93,6 +96,9 @@ class GpuBackend:
 
     def score_templates(self, scoring: Scoring) -> np.ndarray:
         return self.driver.shrinking(functools.partial(score_templates, self.driver, scoring))
+
+    def decode_paths(self, decodings: Sequence[Decoding]) -> list[np.ndarray]:
+        return self.driver.shrinking(functools.partial(decode_paths, self.driver, decodings))
 
     def trim(self) -> None:
         self.driver.trim()

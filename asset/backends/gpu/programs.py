@@ -6,7 +6,7 @@ from importlib import resources
 
 import numpy as np
 
-from asset.backends import levels, templates
+from asset.backends import levels, paths, templates
 from asset.backends.base import SURROGATE_LANES
 from asset.backends.tiling import reading_plan
 from asset.core.settings import JointFilter
@@ -104,6 +104,15 @@ def template_program() -> Program:
         ("SCORE_SHIFT", templates.SCORE_SHIFT),
     )
     return Program(("templates.cl",), constants, ("tabulate_evidence", "score_templates"))
+
+
+def path_program() -> Program:
+    names = "CHUNK", "MAX_SPEEDS", "SPEED_SHIFT", "OFF"
+    names_of_state = "STARTS_SEGMENT", "ENTERS", "INDEX_SHIFT", "POSITION_SHIFT"
+    constants = {name: getattr(paths, name) for name in (*names, *names_of_state)}
+    constants |= {"DOUBLE": 0, "DECODING_FIELDS": ",".join(paths.Decoding._fields[1:])}
+    kernels = ("tabulate_gains", "advance_paths", "trace_paths")
+    return Program(("paths.cl",), tuple(constants.items()), kernels)
 
 
 def surrogate_program() -> Program:

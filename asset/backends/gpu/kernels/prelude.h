@@ -13,6 +13,12 @@
 #define CONSTANT __constant
 #define ALIGNED(bytes) __attribute__((aligned(bytes)))
 #define THREAD ((int)get_global_id(0))
+#define BLOCK ((int)get_group_id(0))
+#define BLOCK_SIZE ((int)get_local_size(0))
+#define THREAD_IN_BLOCK ((int)get_local_id(0))
+#define SHARED __local
+#define SCRATCH(type) __global type *
+#define BARRIER barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 #define float_bits as_int
 #define count_bits popcount
 #define leading_zeros clz
@@ -31,6 +37,13 @@ typedef ulong uint64;
 #define CONSTANT static __device__ const
 #define ALIGNED(bytes) __align__(bytes)
 #define THREAD ((int)(blockIdx.x * blockDim.x + threadIdx.x))
+#define BLOCK ((int)blockIdx.x)
+#define BLOCK_SIZE ((int)blockDim.x)
+#define THREAD_IN_BLOCK ((int)threadIdx.x)
+#define SHARED __shared__
+// Memory through which the threads of a block pass values, so it must not be `restrict`.
+#define SCRATCH(type) type *
+#define BARRIER __syncthreads()
 #define float_bits __float_as_int
 #define count_bits __popcll
 #define leading_zeros __clz

@@ -74,6 +74,11 @@ class Decoding(NamedTuple):
     #: Whether the first position follows the last.
     is_cycle: bool
 
+    @property
+    def longest(self) -> int:
+        """The most bins in a piece."""
+        return int((self.pieces[1:] - self.pieces[:-1]).max(initial=0))
+
     def operations_of(self, n_bins: Any, n_spikes: Any) -> Any:
         return (3.0 * len(self.speeds) * n_bins + n_spikes) * len(self.entries)
 

@@ -84,6 +84,9 @@ class CpuBackend:
     concurrent_blocks = 2
     block_operations = 100 * PIECE_OPERATIONS * thread_count()
 
+    def __init__(self) -> None:
+        self._path_scratch: list = []
+
     def _filter(self, call: FilterCall, chain: bool) -> None:
         pmat, joint, lag, _, out = call
         plan, runs = tiling.reading_plan(joint.length, joint.width)
@@ -180,7 +183,7 @@ class CpuBackend:
         return score_templates(scoring)
 
     def decode_paths(self, decodings: Sequence[Decoding]) -> list[np.ndarray]:
-        return decode_paths(decodings)
+        return decode_paths(decodings, self._path_scratch)
 
     def trim(self) -> None:
-        """Nothing is kept between calls."""
+        self._path_scratch.clear()

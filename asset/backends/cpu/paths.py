@@ -4,8 +4,8 @@ The scores of a bin count from being off before it, and its margin is by how muc
 is better. Both are stored a row late, since the first bin needs one before it.
 """
 
+import contextlib
 import itertools
-import threading
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -26,7 +26,6 @@ from asset.backends.paths import (
     CHUNK,
     ENTERS,
     INDEX_SHIFT,
-    MAX_SPEEDS,
     OFF,
     POSITION_SHIFT,
     SPEED_SHIFT,
@@ -212,23 +211,32 @@ def _decode(job: Decoding, scratch: _Scratch, start: int, stop: int, states: np.
         _backward(job, scratch, first, n_bins, states)
 
 
-def decode_paths(decodings: Sequence[Decoding]) -> list[np.ndarray]:
+def _take_scratch(idle: list[_Scratch], sizes: list[int]) -> _Scratch:
+    """Touching fresh memory takes as long as decoding in it."""
+    with contextlib.suppress(IndexError):
+        kept = idle.pop()
+        if all(len(array) >= size for array, size in zip(kept, sizes, strict=True)):
+            return kept
+        sizes = [max(len(array), size) for array, size in zip(kept, sizes, strict=True)]
+    return _Scratch(*(aligned_zeros((size,), np.int32) for size in sizes))
+
+
+def decode_paths(decodings: Sequence[Decoding], idle: list[_Scratch]) -> list[np.ndarray]:
+    """``idle`` keeps the threads' memory from call to call."""
     states = [np.empty(len(job.totals), np.int32) for job in decodings]
-    tasks, needs = [], []
+    tasks, sizes = [], [0] * len(_Scratch._fields)
     for job, out in zip(decodings, states, strict=True):
-        shares = job.pieces[:-1] * (job.operations / _TASK_OPERATIONS / max(len(out), 1))
-        firsts = np.flatnonzero(np.diff(shares.astype(np.int64), prepend=-1)).tolist()
-        tasks += [(job, *pair, out) for pair in itertools.pairwise([*firsts, len(shares)])]
-        size, n_bins = len(job.entries), int(np.diff(job.pieces).max(initial=0)) + 1
-        cells, sources = len(job.speeds) * (size + 3 * CHUNK), _PHASES * len(job.speeds)
-        needs.append((cells, sources, n_bins * size, n_bins, 3 * MAX_SPEEDS))
-    # Touching fresh memory takes as long as decoding in it, so a thread keeps its own.
-    own = threading.local()
+        n_tasks = int(job.operations / _TASK_OPERATIONS) + 1
+        cuts = job.pieces.searchsorted(np.arange(n_tasks + 1) * len(out) // n_tasks).tolist()
+        tasks += [(job, *pair, out) for pair in itertools.pairwise(dict.fromkeys(cuts))]
+        size, n_speeds, n_rows = len(job.entries), len(job.speeds), job.longest + 1
+        needs = n_speeds * (size + 3 * CHUNK), _PHASES * n_speeds, n_rows * size, n_rows
+        sizes = list(map(max, sizes, (*needs, 3 * n_speeds)))
 
     def run(task: tuple[Decoding, int, int, np.ndarray]) -> None:
-        if not hasattr(own, "scratch"):
-            own.scratch = _Scratch(*(aligned_zeros((n,), np.int32) for n in np.max(needs, axis=0)))
-        _decode(task[0], own.scratch, *task[1:])
+        scratch = _take_scratch(idle, sizes)
+        _decode(task[0], scratch, *task[1:])
+        idle.append(scratch)
 
     thread_map(run, tasks)
     return states

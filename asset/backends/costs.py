@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from asset.backends.paths import Decoding
 from asset.core.settings import JointFilter
 from asset.core.threads import thread_count
@@ -86,7 +84,7 @@ def path_job(decodings: Sequence[Decoding]) -> Job:
     """Decoding paths. A GPU takes the bins of a piece one by one, and a core pays for each bin."""
     operations = sum(job.operations for job in decodings)
     n_bins = sum(len(job.totals) for job in decodings)
-    longest = max((int(np.diff(job.pieces).max(initial=0)) for job in decodings), default=0)
+    longest = max((job.longest for job in decodings), default=0)
     sent = 16 * n_bins + sum(2 * job.rows.nbytes + job.lifts.nbytes for job in decodings)
     on_core = operations / 2 + 700 * n_bins
     return Job(

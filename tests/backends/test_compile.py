@@ -25,7 +25,8 @@ PROGRAMS = [
     programs.search_program(JointFilter(31, 7, 12), False, 16),
     programs.surrogate_program(),
     programs.template_program(),
-    programs.path_program(),
+    programs.path_program(0),
+    programs.path_program(7680),
 ]
 
 

@@ -1,6 +1,7 @@
 """The likeliest paths, on every backend, against the naive ones."""
 
 import functools
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 
 from asset.backends import costs
 from asset.backends.choice import open_backends
+from asset.backends.cpu.backend import CpuBackend
 from asset.backends.paths import (
     CHUNK,
     ENTERS,
@@ -195,14 +197,21 @@ def test_scores_out_of_range_still_end_on_the_motif(backend):
         assert states[:, 0].min() >= -1 and states[:, 0].max() < 24 and states[:, 1].max() < 5
 
 
-def test_tiny_tasks_and_launches(backend, monkeypatch):
+@pytest.fixture(params=["shared", "global"])
+def either_memory(request, monkeypatch):
+    if request.param == "global":
+        monkeypatch.setattr("asset.backends.gpu.paths._SHARED_CELLS", 0)
+
+
+def test_tiny_tasks_and_launches(backend, either_memory, monkeypatch):
+    monkeypatch.setattr("asset.backends.gpu.paths._COPIED_WORDS", 97)
     monkeypatch.setattr("asset.backends.cpu.paths._TASK_OPERATIONS", 1e4)
     monkeypatch.setattr("asset.backends.gpu.driver.OPERATIONS_PER_UNIT", 1e4)
     assert_naive(backend, *mixture())
 
 
 @pytest.mark.parametrize("threads", [1, 7, 1024])
-def test_any_block_size(gpu_backend, threads, monkeypatch):
+def test_any_block_size(gpu_backend, either_memory, threads, monkeypatch):
     monkeypatch.setattr("asset.backends.gpu.paths._THREADS", (threads, threads))
     assert_naive(gpu_backend, *mixture())
 
@@ -211,6 +220,19 @@ def test_little_memory(gpu_backend, monkeypatch):
     refused = refuse_buffers_above(100_000, open_backends(gpu_backend)[0].driver, monkeypatch)
     assert_naive(gpu_backend, *mixture())
     assert refused
+
+
+def test_the_cpu_keeps_its_memory_until_it_is_trimmed():
+    cpu, job = CpuBackend(), random_decoding(np.random.default_rng(0), [2000], 256, 2, False)
+    open_backends("cpu")[0].decode_paths([job])
+    tracemalloc.start()
+    try:
+        cpu.decode_paths([job])
+        kept = tracemalloc.get_traced_memory()[0]
+        cpu.trim()
+        assert kept - tracemalloc.get_traced_memory()[0] > 4 * 2000 * 256
+    finally:
+        tracemalloc.stop()
 
 
 def test_a_gpu_is_chosen_for_many_pieces_but_not_for_one(monkeypatch):

@@ -5,16 +5,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from asset.backends.gpu.device import Kernel
 from asset.backends.gpu.driver import Driver, Lane
 from asset.backends.gpu.programs import path_program
 from asset.backends.paths import CHUNK, Decoding
 from asset.core.ranges import offsets
-from asset.core.threads import check_stopped, spans
+from asset.core.threads import check_stopped, spans, thread_map
 
 _DEVICE_BYTES = 2 << 30
 #: The input is page-locked on the host too, so its bytes count so many times.
 _INPUT_WEIGHT = 8
+#: Within the 32 KiB of shared memory that OpenCL promises.
+_SHARED_CELLS = 7680
+#: One core copies more slowly than the bus, so each so many words get another.
+_COPIED_WORDS = 1 << 20
 #: The least and the most threads of a block.
 _THREADS = 64, 512
 _GAINS_PER_THREAD, _PIECE_WORDS = 8, 6
@@ -57,6 +60,23 @@ def _groups(decodings: Sequence[Decoding], room: float, operations: float) -> It
         yield group
 
 
+def _joined(lane: Lane, arrays: list[np.ndarray]) -> np.ndarray:
+    """In page-locked memory."""
+    edges = offsets([len(array) for array in arrays])
+    joined = lane.pinned("paths", (int(edges[-1]),), np.int32)
+
+    def copy(span: tuple[int, int]) -> None:
+        start, stop = span
+        first, after = edges.searchsorted(start, "right") - 1, edges.searchsorted(stop)
+        inside = arrays[first:after]
+        inside[-1] = inside[-1][: stop - edges[after - 1]]
+        inside[0] = inside[0][start - edges[first] :]
+        np.concatenate(inside, out=joined[start:stop])
+
+    thread_map(copy, spans(len(joined), _COPIED_WORDS))
+    return joined
+
+
 def _pack(lane: Lane, parts: list[_Part]) -> tuple[np.ndarray, np.ndarray]:
     """All input as one array, laid out as in the kernel; and each piece's bins, gains and cells."""
     counts = [len(part.edges) - 1 for part in parts]
@@ -82,21 +102,19 @@ def _pack(lane: Lane, parts: list[_Part]) -> tuple[np.ndarray, np.ndarray]:
     places = end + owners * len(headers[0])
     needs = np.array([bins, bins * sizes, cells])
     pieces = np.vstack([places, firsts, bins, needs.cumsum(axis=1) - needs]).T
-    arrays = [pieces.ravel(), *arrays, np.ravel(headers)]
-    packed = lane.pinned("paths", (end + len(arrays[-1]),), np.int32)
-    return np.concatenate(arrays, out=packed), needs
+    return _joined(lane, [pieces.ravel(), *arrays, np.ravel(headers)]), needs
 
 
-def _decode(
-    driver: Driver, lane: Lane, kernels: list[Kernel], parts: list[_Part], out: np.ndarray
-) -> int:
+def _decode(driver: Driver, lane: Lane, parts: list[_Part], out: np.ndarray) -> int:
     """Fills the start of ``out``, and says how far."""
+    fits = max(_cells(part.job) for part in parts) <= _SHARED_CELLS
+    program = path_program(_SHARED_CELLS * fits)
+    tabulate, advance, trace = (driver.kernels(program)[name] for name in program.kernels)
     packed, needs = _pack(lane, parts)
     (n_bins, n_gains, n_cells), n_pieces = needs.sum(axis=1).tolist(), needs.shape[1]
     gains, bests = lane.buffer("gains", 4 * n_gains), lane.buffer("bests", 4 * n_gains)
     cells, states = lane.buffer("cells", 4 * n_cells), lane.buffer("states", 4 * n_bins)
-    data, margins = lane.upload("paths", packed), lane.zeros("margins", 4 * n_bins + 4)
-    tabulate, advance, trace = kernels
+    data, margins = lane.upload("paths", packed), lane.buffer("margins", 4 * n_bins)
 
     team = (n_gains // (n_pieces * _GAINS_PER_THREAD * tabulate.warp) + 1) * tabulate.warp
     lane.launch(tabulate, n_pieces * team, data, n_pieces, team, gains)
@@ -117,13 +135,12 @@ def _decode(
 
 def decode_paths(driver: Driver, decodings: Sequence[Decoding], share: float) -> list[np.ndarray]:
     """With ``share`` of the usual memory."""
-    program, device = path_program(), driver.device
-    kernels = [driver.kernels(program)[name] for name in program.kernels]
+    device = driver.device
     room = share * min(_DEVICE_BYTES, device.max_buffer_bytes, device.memory_bytes // 8)
     edges = offsets([len(job.totals) for job in decodings])
     states, done = np.empty(int(edges[-1]), np.int32), 0
     with driver.lane() as lane:
         for parts in _groups(decodings, room, driver.launch_operations):
             check_stopped()
-            done += _decode(driver, lane, kernels, parts, states[done:])
+            done += _decode(driver, lane, parts, states[done:])
     return np.split(states, edges[1:].astype(int))[:-1]

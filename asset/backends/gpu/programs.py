@@ -106,10 +106,12 @@ def template_program() -> Program:
     return Program(("templates.cl",), constants, ("tabulate_evidence", "score_templates"))
 
 
-def path_program() -> Program:
+def path_program(shared_cells: int) -> Program:
+    """With so many scores of a piece in shared memory, or none."""
     names = "CHUNK", "MAX_SPEEDS", "SPEED_SHIFT", "OFF"
     names_of_state = "STARTS_SEGMENT", "ENTERS", "INDEX_SHIFT", "POSITION_SHIFT"
     constants = {name: getattr(paths, name) for name in (*names, *names_of_state)}
+    constants["SHARED_CELLS"] = shared_cells
     constants |= {"DOUBLE": 0, "DECODING_FIELDS": ",".join(paths.Decoding._fields[1:])}
     kernels = ("tabulate_gains", "advance_paths", "trace_paths")
     return Program(("paths.cl",), tuple(constants.items()), kernels)

@@ -55,28 +55,44 @@ KERNEL tabulate_gains(INPUT(int) data, int n_pieces, int team, OUTPUT(uint) gain
 
 // A block takes one piece through the bins from `start` to `stop`. Each speed has a ring of cells
 // that turns with it, so a path keeps its cell. A line's ring has CHUNK more positions, which end
-// the paths that run off it. The margins are zeroed.
+// the paths that run off it. The cells are in shared memory, unless SHARED_CELLS is 0.
 KERNEL advance_paths(INPUT(int) data, INPUT(uint) gains, int start, int stop,
-                     SCRATCH(uint) all_cells, OUTPUT(uint) bests, volatile COUNTER margins)
+                     SCRATCH(uint) all_cells, OUTPUT(uint) bests, OUTPUT(uint) margins)
 {
     SHARED int turns[2][MAX_SPEEDS], costs[MAX_SPEEDS];
+    // A bin's margin is cleared, raised and read between different barriers.
+    SHARED uint tops[4];
     READ_PIECE(BLOCK);
-    SCRATCH(uint) cells = all_cells + piece.cells;
+    SCRATCH(uint) saved = all_cells + piece.cells;
+#if SHARED_CELLS
+    SHARED uint cells[SHARED_CELLS];
+#else
+    SCRATCH(uint) cells = saved;
+#endif
+    stop = min(stop, piece.n_bins);
+    if (start >= stop)
+        return;
     int period = job.size + (job.is_cycle ? 0 : CHUNK), pause = job.n_speeds - 1;
     for (int j = THREAD_IN_BLOCK; j <= pause; j += BLOCK_SIZE) {
         int64 way = (int64)data[job.speeds + j] * (start + 1) + (1 << (SPEED_SHIFT - 1));
         turns[start & 1][j] = wrapped((way >> SPEED_SHIFT) % period, period);
         costs[j] = data[job.speed_costs + j];
     }
-    for (int cell = THREAD_IN_BLOCK; !start && cell < job.n_speeds * period; cell += BLOCK_SIZE)
-        cells[cell] = 0;
-    stop = min(stop, piece.n_bins);
+    for (int cell = THREAD_IN_BLOCK; cell < job.n_speeds * period; cell += BLOCK_SIZE)
+        cells[cell] = start ? saved[cell] : 0;
+    if (!THREAD_IN_BLOCK)
+        tops[start & 3] = 0;
+    uint margin = start ? margins[piece.bins + start - 1] : 0;
+    // A thread's first gain is loaded a bin early, which hides the wait for it.
+    INPUT(uint) own_gains = gains + piece.table + min(THREAD_IN_BLOCK, job.size - 1);
+    uint early = own_gains[(int64)start * job.size];
+    BARRIER;
     for (int t = start; t < stop; t++) {
-        BARRIER;
-        uint margin = t ? margins[piece.bins + t - 1] : 0, top = OFF;
+        uint top = OFF, own_gain = early;
+        early = own_gains[(int64)min(t + 1, stop - 1) * job.size];
         for (int x = THREAD_IN_BLOCK; x < job.size; x += BLOCK_SIZE) {
             int64 here = piece.table + (int64)t * job.size + x;
-            uint gain = gains[here] - margin;
+            uint gain = (x < BLOCK_SIZE ? own_gain : gains[here]) - margin;
             uint changing = t ? bests[here - job.size] - job.change : 0;
             uint opened = max(changing, entering(data[job.entries + x], job.opening, t, margin));
             uint best = max(cells[pause * period + x], opened - costs[pause]);
@@ -99,7 +115,9 @@ KERNEL advance_paths(INPUT(int) data, INPUT(uint) gains, int start, int stop,
             top = max(top, best - (t + 1 < piece.n_bins ? data[job.exits + x] : 0));
         }
         if (top > OFF)
-            atomic_max((COUNTER)margins + piece.bins + t, top - OFF);
+            atomic_max(tops + (t & 3), top - OFF);
+        if (!THREAD_IN_BLOCK)
+            tops[(t + 1) & 3] = 0;
         // The last threads have the fewest positions.
         for (int j = BLOCK_SIZE - 1 - THREAD_IN_BLOCK; j < pause; j += BLOCK_SIZE) {
             int turn = turns[t & 1][j];
@@ -107,7 +125,14 @@ KERNEL advance_paths(INPUT(int) data, INPUT(uint) gains, int start, int stop,
                 cells[j * period + wrapped(x - turn, period)] = 0;
             turns[~t & 1][j] = wrapped(turn + move(data[job.speeds + j], t + 1), period);
         }
+        BARRIER;
+        margin = tops[t & 3];
+        if (!THREAD_IN_BLOCK)
+            margins[piece.bins + t] = margin;
     }
+    if (SHARED_CELLS && stop < piece.n_bins)
+        for (int cell = THREAD_IN_BLOCK; cell < job.n_speeds * period; cell += BLOCK_SIZE)
+            saved[cell] = cells[cell];
 }
 
 // The first of `team` threads serves a piece: pieces in one warp would wait for each other. No

@@ -86,9 +86,13 @@ def path_job(decodings: Sequence[Decoding]) -> Job:
     n_bins = sum(len(job.totals) for job in decodings)
     longest = max((job.longest for job in decodings), default=0)
     sent = 16 * n_bins + sum(2 * job.rows.nbytes + job.lifts.nbytes for job in decodings)
-    on_core = operations / 2 + 700 * n_bins
+    # Fitted to a 16-core host with an H200.
     return Job(
-        operations, sent, launches=8, cpu_operations=on_core, serial_seconds=1.5e-6 * longest
+        3 * operations,
+        sent,
+        launches=8 + len(decodings),
+        cpu_operations=0.7 * operations + 1000 * n_bins,
+        serial_seconds=1.2e-6 * longest,
     )
 
 

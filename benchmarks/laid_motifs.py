@@ -6,6 +6,7 @@ import numpy as np
 
 from asset import Result
 from asset.core.ranges import offsets
+from asset.model.rigid_table import completed_as_rigid
 from asset.model.table import MotifTable, joined
 from asset.spikes.binning import BinnedSpikes
 
@@ -49,7 +50,10 @@ def laid_motif(
 def with_motifs(untested: Result, tables: list[MotifTable]) -> Result:
     settings = untested.settings | {"alpha": 0.05, "durations": (0.015, 20.0)}
     settings |= {"n_surrogates": 1, "time_scale": 0.025}
-    return replace(untested, settings=settings, motif_table=joined(tables))
+    spikes = untested.spikes
+    clocks = spikes.end_to_end(), spikes.trial_starts, spikes.bin_size
+    table = completed_as_rigid(joined(tables), *clocks)
+    return replace(untested, settings=settings, motif_table=table)
 
 
 def with_random_motifs(untested: Result, n_motifs: int, n_members: int, repeats: int) -> Result:

@@ -12,6 +12,7 @@ from asset.core.ranges import expand, offsets
 from asset.core.spike_times import SpikeTimes
 from asset.matches.bands import Query
 from asset.matches.peaks import Peaks
+from asset.model.rigid_table import completed_as_rigid
 from asset.model.table import MotifTable, joined, taking_part
 from asset.templates.evidence import KERNEL_RADIUS
 
@@ -118,4 +119,5 @@ def tabulate_matches(
     pairs = [_tables(k, each, spikes, clocks, bin_size) for k, each in enumerate(judged)]
     parts = (vars(rows).values() for rows in (MatchTable(), *(rows for _, rows in pairs)))
     columns = map(np.concatenate, zip(*parts, strict=True))
-    return joined([motif for motif, _ in pairs]), MatchTable(*columns)
+    motifs = joined([motif for motif, _ in pairs])
+    return completed_as_rigid(motifs, spikes, trial_starts, bin_size), MatchTable(*columns)

@@ -68,10 +68,10 @@ def _score_rows(ax: Any, result: Result, found: np.ndarray, motifs: np.ndarray) 
         ax.plot(own, _spread(len(own)), "D", ms=6, rasterized=len(own) > style.MOST_VECTORS, **look)
     names = ["data"]
     for family in dict.fromkeys(null.families.tolist()):
-        best = null.motif_scores[null.families == family]
+        best = getattr(null, "motif_scores", null.sse_scores)[null.families == family]
         ax.plot(best, len(names) + _spread(len(best)), "o", color=style.GREY, ms=4, mew=0)
         names.append(family + (f" ({len(best)})" if result.by_surrogates else "\ndecoys"))
-    by_chance = null.motif_scores.max(initial=1)
+    by_chance = getattr(null, "motif_scores", null.sse_scores).max(initial=1)
     highest = max(found.max(initial=1), rest.max(initial=1), by_chance)
     if highest > 10 * max(by_chance, 10):
         ax.set_xscale("symlog", linthresh=10, subs=range(2, 10))

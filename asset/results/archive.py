@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 FORMAT = "asset-result"
-VERSION = 2
+VERSION = 3
 _HEADER = "header.json"
 
 

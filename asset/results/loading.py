@@ -12,8 +12,9 @@ from asset.matches.table import MatchTable
 from asset.results import archive
 from asset.results.history import History
 from asset.results.matches import Matches
-from asset.results.migration import from_version_1
+from asset.results.migration import from_version_1, from_version_2
 from asset.results.result import ARRAY_TABLES, Result
+from asset.results.surrogates import SurrogateNull
 from asset.spikes.binning import BinnedSpikes
 from asset.spikes.listing import SpikeList
 
@@ -56,9 +57,14 @@ def load(path: str | os.PathLike[str]) -> Result:
         frame = float(header.get("frame", 0))
         spikes = BinnedSpikes(raster, ids, settings["bin_size"], *clocks, listed, trial_ids, frame)
         common = spikes, settings, header["seed"], header["versions"]
+        matched = header.get("kind") == Matches.KIND
+        if header["version"] <= 2:
+            arrays = from_version_2(arrays, spikes, settings["alpha"], matched)
         tables = {name: _table(arrays, name, kind) for name, kind in ARRAY_TABLES.items()}
+        if not matched and settings["alpha"] is not None and "durations" not in settings:
+            tables["null"] = _table(arrays, "null", SurrogateNull)
         history = History.from_header(header.get("history", {}))
-        if header.get("kind") != Matches.KIND:
+        if not matched:
             return Result(*common, **tables, history=history)
         return Matches(
             *common,

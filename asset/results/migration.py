@@ -1,10 +1,19 @@
-"""Result files of format version 1, in the arrays of version 2."""
+"""The arrays of result files of each older format version, as the next version has them."""
+
+from typing import Any
 
 import numpy as np
 
 from asset.core.ranges import expand, offsets, owners
 from asset.core.raster import Raster
+from asset.model.rigid_table import completed_as_rigid
+from asset.model.table import GroupTable, MotifTable
 from asset.significance.null import Null
+from asset.spikes.binning import BinnedSpikes
+
+
+def _named(folder: str, table: Any) -> dict[str, np.ndarray]:
+    return {f"{folder}/{name}": array for name, array in vars(table).items()}
 
 
 def from_version_1(
@@ -31,7 +40,7 @@ def from_version_1(
     is_own = raster.neurons[spikes] == neurons[member[pair]]
     owner, spikes = which[pair[is_own]], spikes[is_own]
     return (
-        {f"null/{name}": array for name, array in vars(Null()).items()}
+        _named("null", Null())
         | arrays
         | {
             "times/indptr": raster.indptr[edges],
@@ -46,5 +55,31 @@ def from_version_1(
             "motif_table/occurrence_scores": np.full(len(onsets), np.nan),
             "motif_table/spike_indptr": offsets(np.bincount(owner, minlength=len(onsets))),
             "motif_table/spikes": spikes[np.lexsort((spikes, owner))],
+        }
+    )
+
+
+def from_version_2(
+    arrays: dict[str, np.ndarray], spikes: BinnedSpikes, alpha: float | None, matched: bool
+) -> dict[str, np.ndarray]:
+    """Version 2 had rigid motifs, and kept neither groups nor the templates that it tested."""
+    names = [name for name in vars(MotifTable()) if f"motif_table/{name}" in arrays]
+    table = MotifTable(**{name: arrays[f"motif_table/{name}"] for name in names})
+    if len(table.scores):
+        clocks = spikes.end_to_end(), spikes.trial_starts, spikes.bin_size
+        table = completed_as_rigid(table, *clocks)
+    motifs, is_significant = arrays["null/motifs"], arrays["null/pvalues"] <= (alpha or 0)
+    pvalues = np.empty(0) if matched else table.pvalues
+    return (
+        _named("null", Null())
+        | arrays
+        | _named("motif_table", table)
+        | _named("group_table", GroupTable())
+        | {
+            "null/fates": np.select([motifs >= 0, is_significant], ["motif", "dropped"], ""),
+            "null/groups": np.full(len(motifs), -1),
+            "null/template_indptr": np.zeros(len(motifs) + 1, np.int64),
+            "null/order_pvalues": pvalues,
+            "null/step_pvalues": np.full(len(pvalues), np.nan),
         }
     )

@@ -15,7 +15,7 @@ import quantities as pq
 from asset.core.extras import require
 from asset.core.ranges import owners
 from asset.core.wording import counted, pvalue_text, time_text
-from asset.model.table import MotifTable
+from asset.model.table import GroupTable, MotifTable
 from asset.results import archive, exports, frames
 from asset.results.counts import Chances, count_table
 from asset.results.display import (
@@ -40,6 +40,7 @@ ARRAY_TABLES: dict[str, Any] = {
     "sse_scores": SSEScores,
     "motif_table": MotifTable,
     "null": Null,
+    "group_table": GroupTable,
 }
 ROWS_SHOWN = 20
 
@@ -82,6 +83,7 @@ class Result:
     sse_scores: SSEScores = field(default_factory=SSEScores)
     motif_table: MotifTable = field(default_factory=MotifTable)
     null: Null = field(default_factory=Null)
+    group_table: GroupTable = field(default_factory=GroupTable)
     history: History = field(default_factory=History, kw_only=True)
 
     @cached_property

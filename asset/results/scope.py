@@ -159,7 +159,8 @@ def detect_scope(result: "Result") -> Scope:
     else:
         pairs += f" The best candidate scored {null.observed_scores.max():.1f}"
         rival = "surrogate" if result.by_surrogates else "decoy"
-        pairs += f", and the best {rival} {null.motif_scores.max(initial=0):.1f}"
+        rivals = getattr(null, "motif_scores", null.sse_scores)
+        pairs += f", and the best {rival} {rivals.max(initial=0):.1f}"
         if not result.by_surrogates and np.isfinite(needed := score_needed(result)):
             pairs += f"; to be significant took {needed:.1f} or more"
         pairs += "."

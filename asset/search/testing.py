@@ -12,10 +12,11 @@ from asset.core.spike_times import SpikeTimes
 from asset.learning.pairs import SSEs
 from asset.learning.scales import Scale
 from asset.learning.versions import Describer, Version
-from asset.model.table import MotifTable, tabulate
+from asset.model.table import GroupTable, MotifTable
 from asset.search.motifs import Assembler
 from asset.search.scales import FOLDS, ScaleSearch, Tested, can_test_direction, can_test_halves
 from asset.search.sses import SSETest
+from asset.search.tabulation import tabulate
 from asset.significance.decoys import best_scores
 from asset.significance.null import Null, SSEScores
 from asset.significance.shares import Shares, share_out
@@ -27,6 +28,7 @@ class Findings(NamedTuple):
     sse_scores: SSEScores
     motif_table: MotifTable
     null: Null
+    group_table: GroupTable
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,10 +85,18 @@ class TestedSearch:
                 precisions=np.array([each.precision for each in tested]),
                 shares=np.array([each.share for each in tested]),
                 pvalues=pvalues,
+                fates=np.select(
+                    [of_templates >= 0, pvalues <= self.alpha], ["motif", "dropped"], ""
+                ),
                 motifs=of_templates,
+                groups=np.full(len(tested), -1),
+                template_indptr=np.zeros(len(tested) + 1, np.int64),
                 lean_indptr=offsets([len(each.leans) for each in tested]),
                 leans=np.concatenate([[], *(each.leans for each in tested)]),
+                order_pvalues=table.pvalues,
+                step_pvalues=np.full(len(motifs), np.nan),
             ),
+            GroupTable(),
         )
 
     def _test_templates(self, spikes: SpikeTimes) -> tuple[Shares, list[Tested]]:
@@ -131,7 +141,6 @@ class TestedSearch:
             pvalues / share,
             Null(
                 families=np.array(families, np.str_),
-                motif_scores=scores,
                 sse_scores=scores,
                 observed_scores=best_scores(sses.scores),
                 sse_share=np.array([share]),

@@ -98,14 +98,14 @@ def test_a_file_of_version_2_still_loads():
 def test_the_format_keeps_its_keys_and_arrays(saved):
     with np.load(saved) as new, np.load(VERSION_2) as old:
         assert json.loads(new["header.json"]).keys() == json.loads(old["header.json"]).keys()
-        assert sorted(new) == sorted(old)
-        arrays = set(old) - {"header.json"}
+        assert set(old) - set(new) == {"null/motif_scores"}
+        arrays = set(old) & set(new) - {"header.json"}
         assert {n: new[n].dtype.kind for n in arrays} == {n: old[n].dtype.kind for n in arrays}
 
 
 def test_numpy_alone_reads_the_file(result, saved):
     with np.load(saved, allow_pickle=False) as file:
-        assert json.loads(file["header.json"])["version"] == 2
+        assert json.loads(file["header.json"])["version"] == 3
         np.testing.assert_allclose(file["motif_table/onsets"], [0.1, 0.6, 0.8])
         own = file["times/times"][file["motif_table/spikes"]]
     assert own.tolist() == result.motifs[0].spike_times.magnitude.tolist()
@@ -142,7 +142,7 @@ def test_a_truncated_or_damaged_file_is_named(saved):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 3}, "format version 3.*upgrade"),
+        ({"version": 4}, "format version 4.*upgrade"),
         ({"format": "other"}, "not an asset result"),
         ({"ids": [1]}, "damaged"),
     ],

@@ -11,6 +11,7 @@ from .detection import detect as detect
 from .io import read_spikes as read_spikes
 from .matching import match as match
 from .results import SSE as SSE
+from .results import Group as Group
 from .results import Matches as Matches
 from .results import Motif as Motif
 from .results import Result as Result

@@ -7,6 +7,7 @@ the figure to a file.
 from asset.plot.alignments import aligned, occurrences
 from asset.plot.files import save
 from asset.plot.overviews import overview
+from asset.plot.profiles import fields
 from asset.plot.rasters import raster, zoom
 from asset.plot.significance import scores
 from asset.plot.steps import matrices
@@ -14,6 +15,7 @@ from asset.plot.timing import onsets
 
 __all__ = [
     "aligned",
+    "fields",
     "matrices",
     "occurrences",
     "onsets",

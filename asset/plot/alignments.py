@@ -1,4 +1,4 @@
-"""A motif's occurrences, aligned, with their speeds and directions undone."""
+"""A motif's occurrences, aligned by their positions in it."""
 
 import math
 from typing import Any, Literal, NamedTuple
@@ -10,7 +10,6 @@ from asset.plot import keys, style
 from asset.plot.canvas import label_time, rate_label, ticks
 from asset.plot.ordering import check_others, held_out, is_held_out
 from asset.plot.patterns import Aligned, Pattern, choose, nothing_found
-from asset.plot.pieces import trial_bounds
 from asset.results import SSE, Motif, Result
 
 #: About the most columns that an aligned motif is cut into.
@@ -23,40 +22,44 @@ class _Alignment(NamedTuple):
     #: With only the occurrences that are drawn.
     pattern: Pattern
     spikes: Aligned
-    #: Of the columns, in seconds at the speed 1.
+    #: The positions between the columns.
     edges: np.ndarray
     #: From seconds to the unit of the x axis.
     factor: float
 
 
-def _column_edges(pattern: Pattern, bin_size: float) -> np.ndarray:
+def _column_edges(pattern: Pattern) -> np.ndarray:
     width = max(pattern.jitter / 2, pattern.duration / _MOST_COLUMNS)
-    width = max(round(width / bin_size), 1) * bin_size
+    width = max(round(width / pattern.bin_size), 1) * pattern.bin_size
+    if period := pattern.paths.period:
+        count = max(round(period / width), 2)
+        return (np.arange(count + 1) - 0.5) * period / count
     span = math.ceil(pattern.duration / width - 1e-6)
     margin = max(3, span // 2)
     # The first delay is the middle of a column, so that a crisp sequence falls on no edge.
     return pattern.delays[0] + (np.arange(-margin, span + margin + 1) - 0.5) * width
 
 
+def position_label(pattern: Pattern, unit: str) -> str:
+    return f"Position in the {'cycle' if pattern.paths.period else 'motif'} ({unit})"
+
+
 def _align(ax: Any, result: Result, pattern: Pattern, occurrences: Any, order: str) -> _Alignment:
     """Choose the occurrences and the order, and label the axes."""
     spikes, chosen = result.spikes, pattern.select(occurrences, is_held_out(order))
-    edges = _column_edges(pattern, spikes.bin_size)
+    edges = _column_edges(pattern)
     if is_held_out(order):
         # The margins of one occurrence may hold another, whose spikes are then drawn too.
-        pattern = held_out(
-            spikes, pattern, chosen, pattern.take(chosen).around(spikes, *edges[[0, -1]])
-        )
+        shown = pattern.take(chosen).around(spikes, *edges[[0, -1]])[1]
+        pattern = held_out(spikes, pattern, chosen, shown)
         check_others([pattern])
     drawn, ax = pattern.take(chosen), style.plain_axes(ax, (6, 5))
-    unit, factor = ("ms", 1000) if pattern.duration < 1 else ("s", 1)
-    for edge in pattern.extent:
+    unit, factor = style.time_unit(pattern.duration)
+    for edge in () if pattern.paths.period else pattern.extent:
         ax.axvline(factor * edge, **_EDGE)
     names = [spikes.ids[neuron] for neuron in pattern.neurons]
     style.label_rows(ax, names, style.room(ax)[1])
-    label = f"Time from onset ({unit})" + ", with the speeds undone" * bool(
-        (abs(drawn.speeds) != 1).any()
-    )
+    label = position_label(pattern, unit)
     notes = [pattern.selection_text(chosen)] * (len(chosen) < len(pattern.onsets))
     if n_backward := (drawn.speeds < 0).sum():
         notes.append(f"{counted(int(n_backward), 'backward occurrence')} mirrored")
@@ -66,7 +69,8 @@ def _align(ax: Any, result: Result, pattern: Pattern, occurrences: Any, order: s
 
 
 def _head(ax: Any, pattern: Pattern, key: keys.Key) -> None:
-    keys.heading(ax, pattern.title, key | {"start and end": keys.line(**_EDGE)})
+    ends = {} if pattern.paths.period else {"start and end": keys.line(**_EDGE)}
+    keys.heading(ax, pattern.title, key | ends)
 
 
 def _nothing(ax: Any, result: Result, pattern: Pattern | None) -> Any:
@@ -82,10 +86,11 @@ def aligned(
     order: Literal["motif", "held-out"] = "motif",
     ax: Any = None,
 ) -> Any:
-    """Draw the spikes of a motif's occurrences, aligned, at the same speed and in one direction.
+    """Draw the spikes of a motif's occurrences, each at the position in it that had been reached.
 
     Each member has a band, with a line in it for each occurrence. All its spikes are drawn alike,
-    whether the motif claims them or not. Dotted lines enclose the motif.
+    whether the motif claims them or not. Dotted lines enclose the motif. A line is empty where its
+    occurrence did not play, and has the spikes of every pass where it turned back or went round.
 
     Parameters
     ----------
@@ -115,7 +120,7 @@ def aligned(
     rows = near.members + 0.8 * ((near.occurrences + 0.5) / count - 0.5)
     width = float(np.clip(80 / math.sqrt(len(rows) + 1), 0.3, 2))
     size = max(0.8 * band / count, width), width
-    ticks(ax, factor * near.times, rows, drawn.color, size, len(rows) > style.MOST_VECTORS)
+    ticks(ax, factor * near.positions, rows, drawn.color, size, len(rows) > style.MOST_VECTORS)
     _head(ax, drawn, {"spike, on a line for each occurrence": keys.mark("s", drawn.color, ms=2)})
     return ax
 
@@ -130,9 +135,9 @@ def occurrences(
 ) -> Any:
     """Draw the members' mean rates over a motif's occurrences, aligned as by :func:`aligned`.
 
-    A rate is spikes over the time recorded, so undoing a speed does not change it. A cell is at
-    least a bin wide, and wider for a long or loose motif. The margins before and after the motif
-    show what its neurons do otherwise.
+    A rate is spikes over the time spent at a position, so no speed or pause changes it. A cell is
+    at least a bin wide, and wider for a long or loose motif. The margins before and after the
+    motif show what its neurons do otherwise.
 
     Parameters
     ----------
@@ -148,24 +153,19 @@ def occurrences(
     pattern = choose(result, motif)
     if pattern is None or not len(pattern.onsets):
         return _nothing(ax, result, pattern)
-    from matplotlib.colors import LinearSegmentedColormap
-
     ax, drawn, near, edges, _ = _align(ax, result, pattern, occurrences, order)
-    times = drawn.origins + edges[:, None] / drawn.speeds
-    lengths = np.abs(np.diff(times.clip(*trial_bounds(result.spikes)[:, drawn.trials]), axis=0))
-    observed = lengths.sum(axis=1)
-    observed[observed < 0.02 * observed.max()] = np.nan
+    observed = drawn.time_spent(result.spikes, edges)
+    observed[observed <= 0.02 * np.median(observed[observed > 0])] = np.nan
     rates = near.histogram(len(drawn.neurons), edges) / observed
-    shades = LinearSegmentedColormap.from_list("motif", ["white", drawn.color, "k"])
     image = ax.imshow(
         rates,
-        shades.with_extremes(bad=style.LIGHT),
+        style.shades(drawn.color),
         vmin=0,
         vmax=np.nanmax(rates) or 1,
         aspect="auto",
         interpolation="nearest",
         extent=(*ax.get_xlim(), *ax.get_ylim()),
     )
-    _head(ax, drawn, {"not searched": keys.areas([style.LIGHT])} if np.isnan(rates).any() else {})
+    _head(ax, drawn, {"not observed": keys.areas([style.LIGHT])} if np.isnan(rates).any() else {})
     ax.figure.colorbar(image, ax=ax, label=rate_label(result), aspect=30)
     return ax

@@ -31,10 +31,13 @@ def _peak_times(
     near = others.aligned(spikes, edges[0], edges[-1])
     kept = ~covered(hidden, near.indices)
     counts = near.histogram(len(others.neurons), edges, kept)
+    # A pause would otherwise draw every peak to itself. A place seldom passed must not, either.
+    seconds = others.time_spent(spikes, edges)
+    rates = counts / seconds.clip(np.median(seconds[seconds > 0]) if seconds.any() else 1)
     middles = (edges[:-1] + edges[1:]) / 2
     # Cut off, since subnormal numbers make the product slow.
     kernel = np.exp(-0.5 * np.minimum(((middles - middles[:, None]) / smoothing) ** 2, 100))
-    return middles[(counts @ kernel).argmax(axis=1)], counts.sum(axis=1) > 0
+    return middles[(rates @ kernel).argmax(axis=1)], counts.sum(axis=1) > 0
 
 
 def held_out(spikes: BinnedSpikes, pattern: Pattern, drawn: np.ndarray, shown: Pieces) -> Pattern:

@@ -114,7 +114,7 @@ def overview(
         window = _second_half(result)
     stretch, homes = Stretch.of(spikes, window, trial), _homes(result, patterns)
     behavior = None if trace is None else traces.on_axis(trace, spikes, stretch)
-    shown = [pattern.within(stretch.pieces) for pattern in patterns]
+    shown = [pattern.within(spikes, stretch.pieces) for pattern in patterns]
     label = "Neuron, by motif and delay" if patterns else "Neuron"
     if holds_out and patterns:
         pairs = zip(patterns, shown, strict=True)

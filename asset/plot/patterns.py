@@ -10,10 +10,13 @@ from asset.core.wording import counted, pvalue_statement
 from asset.plot.pieces import Pieces
 from asset.plot.style import color_of
 from asset.results import SSE, Matches, Motif, Result
+from asset.results.knots import Legs, Paths
 from asset.results.result import check_result
 from asset.spikes.binning import BinnedSpikes
 
 LEARNT = "learnt from, so not tested"
+#: An occurrence that comes within this share of the duration of an outer member plays that end.
+_NEAR_END = 0.1
 
 
 class Aligned(NamedTuple):
@@ -23,13 +26,12 @@ class Aligned(NamedTuple):
     indices: np.ndarray
     occurrences: np.ndarray
     members: np.ndarray
-    #: On the scale of the delays.
-    times: np.ndarray
+    positions: np.ndarray
 
     def histogram(self, n_members: int, edges: np.ndarray, kept: Any = slice(None)) -> np.ndarray:
         """The spikes of each member between each two edges."""
         width = len(edges) - 1
-        cells = self.members[kept] * width + edges[1:-1].searchsorted(self.times[kept], "right")
+        cells = self.members[kept] * width + edges[1:-1].searchsorted(self.positions[kept], "right")
         return np.bincount(cells, minlength=n_members * width).reshape(n_members, width)
 
 
@@ -41,6 +43,7 @@ class Pattern:
     number: int | None
     title: str
     color: str
+    bin_size: float
     #: In firing order, each with its delay at the speed 1 and its share of the occurrences.
     neurons: np.ndarray
     delays: np.ndarray
@@ -53,6 +56,7 @@ class Pattern:
     onsets: np.ndarray
     stops: np.ndarray
     speeds: np.ndarray
+    paths: Paths
     #: Whether a template that was matched had been learnt from it.
     learnt: np.ndarray
     #: The occurrences' own spikes, as indices into ``Result.spikes.listed``, and whose each is.
@@ -64,18 +68,26 @@ class Pattern:
     @property
     def usual_length(self) -> float:
         """Of an occurrence, which for a replay is far shorter than ``duration``."""
-        return self.duration / float(np.median(np.abs(self.speeds)) if len(self.speeds) else 1)
+        return float(np.median(self.stops - self.onsets)) if len(self.onsets) else self.duration
 
     @property
-    def origins(self) -> np.ndarray:
-        """When the delay 0 is due: a backward occurrence starts with the last delay."""
-        return self.onsets - self.delays[-1] / self.speeds * (self.speeds < 0)
+    def _ends(self) -> tuple[float, float]:
+        return self.delays[0] + _NEAR_END * self.duration, self.delays[
+            -1
+        ] - _NEAR_END * self.duration
+
+    @property
+    def is_whole(self) -> np.ndarray:
+        """Whether each occurrence runs from one end to the other. A cycle has no ends."""
+        knots = self.paths.indptr[:-1], self.paths.indptr[1:] - 1
+        lows, highs = np.sort(self.paths.positions[np.array(knots)], axis=0)
+        return (lows <= self._ends[0]) & (highs >= self._ends[1]) & (not self.paths.period)
 
     @property
     def extent(self) -> tuple[float, float]:
-        """From half a bin before the first delay to half a bin after the last."""
-        middle = (self.delays[0] + self.delays[-1]) / 2
-        return middle - self.duration / 2, middle + self.duration / 2
+        """One duration, or one turn, from half a bin before the first delay."""
+        start = self.delays[0] - self.bin_size / 2
+        return start, start + (self.paths.period or self.duration)
 
     @property
     def order_label(self) -> str:
@@ -113,27 +125,40 @@ class Pattern:
         """With only these occurrences, and without their own spikes."""
         columns = "trials", "onsets", "stops", "speeds", "learnt"
         parts = {name: getattr(self, name)[chosen] for name in columns}
+        parts["paths"] = self.paths.take(chosen)
         return replace(self, spikes=chosen[:0], spike_occurrences=chosen[:0], **parts)
 
-    def within(self, pieces: Pieces) -> tuple[np.ndarray, np.ndarray]:
+    def within(self, spikes: BinnedSpikes, pieces: Pieces) -> tuple[np.ndarray, np.ndarray]:
         """The occurrences that reach into the pieces, and the shift of each to the x axis."""
-        chosen, piece = pieces.holding(self.trials, self.onsets, self.stops)
-        return chosen, pieces.shifts[piece]
+        whose, parts = Pieces.across(spikes, self.trials, self.onsets, self.stops)
+        part, piece = pieces.holding(*parts[:3])
+        chosen, firsts = np.unique(whose[part], return_index=True)
+        return chosen, pieces.shifts[piece[firsts]]
 
-    def around(self, spikes: BinnedSpikes, first: float, last: float) -> Pieces:
-        """Each occurrence from one delay to another."""
-        ends = np.sort(self.origins + np.array([[first], [last]]) / self.speeds, axis=0)
-        return Pieces.searched(spikes, self.trials, ends[0], ends[1])
+    def around(self, spikes: BinnedSpikes, first: float, last: float) -> tuple[Legs, Pieces]:
+        """The searched time in and around the occurrences that lies between two positions."""
+        legs = self.paths.with_margins(self.speeds, self._ends, (first, last))
+        which, pieces = Pieces.across(
+            spikes, self.trials[legs.occurrences], legs.starts, legs.stops
+        )
+        kept = np.flatnonzero(pieces.stops > pieces.starts)
+        pieces = Pieces(*(column[kept] for column in pieces))
+        return legs.during(which[kept], pieces.starts, pieces.stops), pieces
 
     def aligned(self, spikes: BinnedSpikes, first: float, last: float) -> Aligned:
-        """The members' spikes from one delay to another, with speed and direction undone."""
+        """The members' spikes between two positions, each where the path was at its time."""
         member_of = np.full(len(spikes.ids), -1)
         member_of[self.neurons] = np.arange(len(self.neurons))
-        which, indices = self.around(spikes, first, last).spikes(spikes)
+        legs, pieces = self.around(spikes, first, last)
+        which, indices = pieces.spikes(spikes)
         members = member_of[spikes.listed.neurons[indices]]
         which, indices, members = (each[members >= 0] for each in (which, indices, members))
-        times = (spikes.listed.times[indices] - self.origins[which]) * self.speeds[which]
-        return Aligned(indices, which, members, times)
+        positions = legs.positions_at(which, spikes.listed.times[indices])
+        return Aligned(indices, legs.occurrences[which], members, positions)
+
+    def time_spent(self, spikes: BinnedSpikes, edges: np.ndarray) -> np.ndarray:
+        """The searched seconds between each two of these positions."""
+        return self.around(spikes, edges[0], edges[-1])[0].time_spent(edges)
 
 
 def keeps_only_bins(result: Result) -> bool:
@@ -161,6 +186,7 @@ def _of_motif(result: Result, number: int) -> dict[str, Any]:
         "onsets": motif.onsets.magnitude,
         "stops": motif.stops.magnitude,
         "speeds": motif.speeds,
+        "paths": Paths.of(table, number),
         "learnt": learnt_from(result, number),
         "spikes": table.spikes[slice(*table.spike_indptr[occurrences])],
         "spike_occurrences": motif.spike_occurrences,
@@ -199,6 +225,7 @@ def _of_sse(spikes: BinnedSpikes, sse: SSE) -> dict[str, Any]:
         "onsets": onsets,
         "stops": onsets + lengths,
         "speeds": np.ones(2),
+        "paths": Paths.straight(onsets, lengths.max()),
         "learnt": np.zeros(2, bool),
         "spikes": np.array(own)[:, 0],
         "spike_occurrences": np.array(own)[:, 1],
@@ -246,7 +273,7 @@ def choose(result: Result, motif: int | Motif | SSE) -> Pattern | None:
         if n_learnt := parts["learnt"].sum():
             verdict = f"{n_learnt:,} of them learnt from; elsewhere {verdict}"
     title = f"{name}: {members}, {count}, {verdict}"
-    return Pattern(name, number, title, color_of(number or 0), **parts)
+    return Pattern(name, number, title, color_of(number or 0), result.spikes.bin_size, **parts)
 
 
 def nothing_found(result: Result, untested: str = "No candidate SSE") -> str:

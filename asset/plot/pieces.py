@@ -45,6 +45,21 @@ class Pieces(NamedTuple):
         starts, stops = np.clip(starts, *limits), np.clip(stops, *limits)
         return cls(trials, starts, stops, shifts + np.zeros(len(trials)))
 
+    @classmethod
+    def across(
+        cls, spikes: BinnedSpikes, trials: np.ndarray, starts: Any, stops: Any, shifts: Any = 0.0
+    ) -> tuple[np.ndarray, "Pieces"]:
+        """Likewise, but on a shared clock in all trials that they reach: whose, and the pieces."""
+        starts, stops, shifts = np.broadcast_arrays(starts, stops, shifts, trials)[:3]
+        which = np.arange(len(trials))
+        if spikes.shared_clock and len(spikes.trial_starts) > 1:
+            order = np.lexsort(trial_bounds(spikes)[::-1])
+            firsts, lasts = trial_bounds(spikes)[:, order]
+            lows = np.maximum.accumulate(lasts).searchsorted(starts, "right")
+            which, places = expand(lows, np.maximum(firsts.searchsorted(stops), lows))
+            trials = order[places]
+        return which, cls.searched(spikes, trials, starts[which], stops[which], shifts[which])
+
     @property
     def bounds(self) -> np.ndarray:
         """The left and the right ends on the x axis."""

@@ -13,6 +13,7 @@ from asset.plot.ordering import check_others, held_out, is_held_out
 from asset.plot.patterns import Pattern, choose, nothing_found
 from asset.plot.pieces import Pieces, Stretch, trial_text
 from asset.results import SSE, Matches, Motif, Result
+from asset.spikes import intervals
 from asset.spikes.binning import BinnedSpikes
 from asset.spikes.units import duration
 
@@ -75,13 +76,13 @@ def _excerpts(
     lengths = stops - starts
     rights = np.cumsum(lengths) + 0.06 * lengths.mean() * np.arange(count)
     lefts, shifts = rights - lengths, rights - stops
-    pieces = Pieces.searched(spikes, pattern.trials[chosen], starts, stops, shifts)
+    whose, pieces = Pieces.across(spikes, pattern.trials[chosen], starts, stops, shifts)
     canvas = _canvas(ax, result, pattern, chosen, pieces, order)
     ax, middles = canvas.ax, (lefts + rights) / 2
     ax.set_xlim(0, rights[-1])
-    canvas.draw(pieces, chosen)
+    canvas.draw(pieces, chosen[whose])
     canvas.shade((chosen, shifts))
-    outside = np.c_[np.r_[lefts, pieces.bounds[1]], np.r_[pieces.bounds[0], rights]]
+    outside = intervals.common([np.c_[lefts, rights], intervals.complement(pieces.bounds.T)])
     canvas.blank(outside[np.diff(outside)[:, 0] > 1e-3 * margin])
     frames = {"fc": "none", "ec": style.GREY, "lw": 0.6, "clip_on": False}
     ax.broken_barh(np.c_[lefts, lengths], (-0.5, canvas.heights.sum()), **frames)
@@ -102,7 +103,7 @@ def _usual_margin(spikes: BinnedSpikes, length: float, share: float) -> float:
 
 
 def _unbroken(ax: Any, result: Result, pattern: Pattern, stretch: Stretch, order: str) -> Any:
-    chosen, shifts = pattern.within(stretch.pieces)
+    chosen, shifts = pattern.within(result.spikes, stretch.pieces)
     canvas = _canvas(ax, result, pattern, chosen, stretch.pieces, order)
     canvas.draw_stretch(stretch)
     canvas.shade((chosen, shifts))
@@ -192,12 +193,22 @@ def _description(result: Result, pattern: Pattern, number: int, n_fired: int) ->
         f"{'forward' if speed > 0 else 'backward'} at speed {number_text(abs(speed), 2)}",
         f"{n_fired:,} of {counted(len(pattern.neurons), 'member')}",
     ]
+    if pattern.number is not None and not pattern.is_whole[number]:
+        first, last = map(time_text, result.motifs[pattern.number].spans.magnitude[number])
+        parts.insert(2, f"positions {first} to {last}")
     if pattern.learnt[number]:
         parts.append("learnt from")
     elif isinstance(result, Matches):
         row = np.flatnonzero(result.found & (result.templates == pattern.number))[number]
         parts.append(pvalue_statement(result.pvalues[row], result.smallest_pvalue, "uncorrected p"))
     return ", ".join(parts)
+
+
+def _expected(pattern: Pattern, chosen: np.ndarray) -> np.ndarray:
+    """The times at which members are due, and their rows, with NaN where the line skips rows."""
+    _, members, times = pattern.paths.take(chosen).legs().passages(pattern.delays)
+    skips = np.flatnonzero(np.abs(np.diff(members)) > 1) + 1
+    return np.insert(np.array([times, members]), skips, np.nan, axis=1)
 
 
 def zoom(
@@ -212,7 +223,7 @@ def zoom(
     """Draw one occurrence on the recording's own clock, below its place in the whole recording.
 
     The title gives its time, direction and speed, and counts the members that take part. The
-    names of those that do not are grey. A line joins the times at which the motif expects them.
+    names of those that do not are grey. A line joins the times at which its path passes them.
 
     Parameters
     ----------
@@ -242,18 +253,17 @@ def zoom(
     margin = _usual_margin(spikes, stop - onset, 0.5)
     margin = margin if context is None else duration(context, "context")
     limits = onset - margin, stop + margin
-    pieces = Pieces.searched(spikes, pattern.trials[chosen], *limits)
+    whose, pieces = Pieces.across(spikes, pattern.trials[chosen], *limits)
     size = 7, float(np.clip(3.3 + 0.13 * len(pattern.neurons), 4.3, 11))
     canvas = _canvas(style.plain_axes(ax, size), result, pattern, chosen, pieces, order)
     ax, where = canvas.ax, f" in {trial_text(spikes, trial)}" * spikes.has_trials
-    canvas.draw_stretch(Stretch(pieces, limits, f"Time{where} (s)"), chosen)
+    canvas.draw_stretch(Stretch(pieces, limits, f"Time{where} (s)"), chosen[whose])
     canvas.shade((chosen, np.zeros(1)))
     ax.locator_params(
         axis="x", nbins=int(np.clip(style.room(ax)[0] // (7 * style.font_size()), 2, 6))
     )
     if not is_held_out(order):
-        due = pattern.origins[number] + pattern.delays / pattern.speeds[number]
-        ax.plot(due, np.arange(len(due)), color=pattern.color, lw=0.7, alpha=0.6, zorder=1)
+        ax.plot(*_expected(pattern, chosen), color=pattern.color, lw=0.7, alpha=0.6, zorder=1)
         canvas.key["expected time"] = keys.line(pattern.color, lw=0.7, alpha=0.6)
     fired = np.unique(spikes.listed.neurons[pattern.spikes[pattern.spike_occurrences == number]])
     for row, label in zip(ax.get_yticks(), ax.get_yticklabels(), strict=True):

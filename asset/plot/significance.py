@@ -1,6 +1,6 @@
 """The evidence behind a p-value: leans against sign flips, or scores against decoys."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,20 +10,54 @@ from asset.plot.matches import match_tests
 from asset.plot.patterns import look_up
 from asset.results import SSE, Matches, Motif, Result
 from asset.results.scope import score_needed
+from asset.results.surrogates import SurrogateResult
+from asset.significance.null import Null
 
 _N_FLIPS = 200
-#: For each test: what the positive leans mean, and what its blocks are.
-_TESTS = {
-    "direction": ("lean the same way", "Blocks of time that lean"),
-    "halves": ("have halves that agree", "Held-out blocks of time that lean"),
+
+
+class _Reading(NamedTuple):
+    #: What the blocks with a positive lean do.
+    positive: str
+    blocks: str
+    #: What a lean is.
+    meaning: str
+
+
+_HIDDEN = _Reading(
+    "lean the same way",
+    "Blocks of time that lean",
+    "A block of time leans by how much better it fits the motif forward than backward.",
+)
+_HELD_OUT = "Held-out blocks of time that lean"
+#: For each name in ``Null.tests``.
+READINGS = {
+    "hidden": _HIDDEN,
+    "direction": _HIDDEN,
+    "held_out": _Reading(
+        "lean forward",
+        _HELD_OUT,
+        "A held-out block leans by how much better it fits the motif forward than backward.",
+    ),
+    "momentum": _Reading(
+        "keep their direction",
+        _HELD_OUT,
+        "A held-out block counts for the motif if the activity in it goes on the way that it came, "
+        "forward or backward.",
+    ),
+    "halves": _Reading(
+        "have halves that agree",
+        _HELD_OUT,
+        "A held-out block counts for the motif if the motif's two halves run the same way in it.",
+    ),
 }
 
 
 def deciding_test(result: Result, number: int) -> int | None:
-    """The test in ``result.null`` that gave a motif its p-value. None if no template did."""
+    """The test in ``result.null`` that showed a motif's order. None if no template did."""
     null = result.null
     tests = np.flatnonzero((null.motifs == number) & (null.pvalues <= result.motifs[number].pvalue))
-    return int(tests[0]) if len(tests) else None
+    return int(tests[null.pvalues[tests].argmin()]) if len(tests) else None
 
 
 def _leans(ax: Any, result: Result, number: int, test: int) -> None:
@@ -39,12 +73,14 @@ def _leans(ax: Any, result: Result, number: int, test: int) -> None:
     flips.set_rasterized(signs.size > 4 * style.MOST_VECTORS)
     ax.add_collection(flips)
     (data,) = ax.plot(blocks, np.cumsum(steps), color=style.color_of(number), linewidth=2)
-    meaning, what = _TESTS[null.tests[test]]
+    positive, what, _ = READINGS[null.tests[test]]
     ax.set(xlim=(0, len(leans)), xlabel=f"{what}, in order", ylabel="Sum of leans (SD of the null)")
     ax.locator_params(axis="x", integer=True)
     key = {"data": data, f"null: {_N_FLIPS} sums with random signs": keys.line(style.GREY, lw=1)}
-    counts = f"{(leans > 0).sum():,} of {len(leans):,} blocks {meaning}"
+    counts = f"{(leans > 0).sum():,} of {len(leans):,} blocks {positive}"
     pvalue = pvalue_statement(null.pvalues[test], symbol="corrected p")
+    if np.isfinite(of_steps := null.step_pvalues[number]):
+        pvalue += f"; for three steps or more {pvalue_statement(of_steps)}"
     keys.heading(ax, f"Motif {number}: {counts}, {pvalue}", key)
 
 
@@ -53,9 +89,13 @@ def _spread(count: int) -> np.ndarray:
     return 0.5 * ((np.arange(count) * (5**0.5 - 1) / 2 + 0.5) % 1 - 0.5)
 
 
-def _score_rows(ax: Any, result: Result, found: np.ndarray, motifs: np.ndarray) -> None:
-    """A row for the data, whose significant scores belong to ``motifs``, and each family's."""
-    null = result.null
+def _score_rows(
+    ax: Any, null: Null, found: np.ndarray, motifs: np.ndarray, rivals: np.ndarray, row_name: str
+) -> None:
+    """A row for the data, whose significant scores belong to ``motifs``, and each family's.
+
+    ``row_name`` is formatted with the ``family`` and the ``count`` of its ``rivals``.
+    """
     rest = null.observed_scores[~np.isin(null.observed_scores, found)]
     if len(rest):
         label = "other candidates" if len(found) else "candidates"
@@ -68,10 +108,10 @@ def _score_rows(ax: Any, result: Result, found: np.ndarray, motifs: np.ndarray) 
         ax.plot(own, _spread(len(own)), "D", ms=6, rasterized=len(own) > style.MOST_VECTORS, **look)
     names = ["data"]
     for family in dict.fromkeys(null.families.tolist()):
-        best = getattr(null, "motif_scores", null.sse_scores)[null.families == family]
+        best = rivals[null.families == family]
         ax.plot(best, len(names) + _spread(len(best)), "o", color=style.GREY, ms=4, mew=0)
-        names.append(family + (f" ({len(best)})" if result.by_surrogates else "\ndecoys"))
-    by_chance = getattr(null, "motif_scores", null.sse_scores).max(initial=1)
+        names.append(row_name.format(family=family, count=len(best)))
+    by_chance = rivals.max(initial=1)
     highest = max(found.max(initial=1), rest.max(initial=1), by_chance)
     if highest > 10 * max(by_chance, 10):
         ax.set_xscale("symlog", linthresh=10, subs=range(2, 10))
@@ -104,7 +144,8 @@ def _decoys(ax: Any, result: Result, number: int | None) -> None:
     if len(null.observed_scores) and np.isfinite(least := score_needed(result)):
         label = f"needed at alpha = {result.settings['alpha']:g}"
         ax.plot([least] * 2, [-0.5, 0.5], color=style.DARK, ls=":", lw=1, label=label)
-    _score_rows(ax, result, result.sse_scores.scores, result.sse_scores.motifs)
+    found = result.sse_scores
+    _score_rows(ax, null, found.scores, found.motifs, null.sse_scores, "{family}\ndecoys")
     ax.set_xlabel("Score of an SSE (log evidence); only the best are shown")
     words = f"Data against decoys: {_verdict(len(result.sses), 'SSE')}{_pvalue(result, number)}"
     if not result.motifs and len(null.pvalues):
@@ -113,8 +154,9 @@ def _decoys(ax: Any, result: Result, number: int | None) -> None:
     _head(ax, words)
 
 
-def _surrogates(ax: Any, result: Result, number: int | None) -> None:
-    _score_rows(ax, result, result.motif_table.scores, np.arange(len(result.motifs)))
+def _surrogates(ax: Any, result: SurrogateResult, number: int | None) -> None:
+    null, found = result.null, result.motif_table.scores
+    _score_rows(ax, null, found, np.arange(len(found)), null.motif_scores, "{family} ({count})")
     ax.set_xlabel("Score of the motif; for a surrogate, of its best")
     verdict = _verdict(len(result.motifs), "motif")
     _head(ax, f"Data against surrogates: {verdict}{_pvalue(result, number)}")
@@ -153,7 +195,7 @@ def scores(result: Result, motif: int | Motif | SSE = 0, *, ax: Any = None) -> A
         _leans(ax, result, number, test)
     elif not len(null.families) + len(null.observed_scores):
         style.say(ax, "No significant sequence, and no candidate SSE")
-    elif result.by_surrogates:
+    elif isinstance(result, SurrogateResult):
         _surrogates(ax, result, number)
     else:
         _decoys(ax, result, number)

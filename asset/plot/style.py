@@ -31,6 +31,20 @@ def color_of(number: int) -> str:
     return COLORS[number % len(COLORS)]
 
 
+def shades(color: str) -> Any:
+    """A colour map from white through this colour to black, with grey for NaN."""
+    from matplotlib.colors import LinearSegmentedColormap
+
+    return LinearSegmentedColormap.from_list("motif", ["white", color, "k"]).with_extremes(
+        bad=LIGHT
+    )
+
+
+def time_unit(duration: float) -> tuple[str, int]:
+    """The unit for an axis this many seconds long, and how many of it make a second."""
+    return ("ms", 1000) if duration < 1 else ("s", 1)
+
+
 def font_size() -> float:
     """Of the user's style, in points."""
     import matplotlib

@@ -1,6 +1,7 @@
 """What the page's script needs to show every occurrence among the spikes."""
 
 import base64
+import itertools
 import json
 import zlib
 from dataclasses import replace
@@ -84,6 +85,9 @@ def _columns(result: Result, number: int, pattern: Pattern, sizes: Any) -> list[
             _column("Direction", np.sign(pattern.speeds), ways),
             _column("Speed", np.abs(pattern.speeds).round(3), 2),
         ]
+        if not pattern.is_whole.all():
+            firsts, lasts = result.motifs[number].spans.magnitude.T
+            columns += [_column("From (s)", firsts, decimals), _column("To (s)", lasts, decimals)]
         if not np.isnan(scores := result.motifs[number].scores).any():
             columns.append(_column("Score", scores.round(2), 1))
     columns.append(_column("Spikes", sizes))
@@ -102,6 +106,16 @@ def _grouped(result: Result, number: int) -> tuple[Pattern, np.ndarray]:
     return replace(pattern, spikes=spikes, spike_occurrences=owners), sizes
 
 
+def _legs(pattern: Pattern) -> list[list[float]]:
+    """For each occurrence, four numbers a move: two times after the onset, and the positions."""
+    legs = pattern.paths.legs().moving()
+    onsets = pattern.onsets[legs.occurrences]
+    rows = np.column_stack([legs.starts - onsets, legs.stops - onsets, legs.firsts, legs.lasts])
+    flat = _numbers(rows.ravel())
+    edges = 4 * legs.occurrences.searchsorted(np.arange(len(pattern.onsets) + 1))
+    return [flat[first:stop] for first, stop in itertools.pairwise(edges.tolist())]
+
+
 def _described(result: Result, number: int, pattern: Pattern, sizes: Any) -> dict[str, Any]:
     shares = pattern.participation.tolist() if result.tested else []
     return {
@@ -109,7 +123,7 @@ def _described(result: Result, number: int, pattern: Pattern, sizes: Any) -> dic
         "color": pattern.color,
         "neurons": pattern.neurons.tolist(),
         "delays": _numbers(pattern.delays),
-        "speeds": _numbers(pattern.speeds),
+        "legs": _legs(pattern),
         "shares": [f"{share:.0%}" for share in shares],
         "trials": pattern.trials.tolist(),
         "columns": _columns(result, number, pattern, sizes),

@@ -12,14 +12,16 @@ import quantities as pq
 
 from asset import plot
 from asset.core.wording import time_text
-from asset.plot.significance import deciding_test
+from asset.plot.significance import READINGS, deciding_test
 from asset.report.excerpts import starts_on_axis
 from asset.results import Matches, Result
+from asset.results.surrogates import SurrogateResult
 
 FOLDER = "figures"
 #: Every name that a figure's file can have.
 FILE_NAME = re.compile(
-    r"(spikes|overview|stretch|onsets|null|sse-0-raster|motif-\d+-(raster|aligned|rates|evidence))\.svg"
+    r"(spikes|overview|stretch|onsets|null|sse-0-raster"
+    r"|motif-\d+-(raster|aligned|rates|fields|evidence))\.svg"
 )
 #: A figure takes a tenth of a second or more, so only this many motifs get figures of their own.
 MOST_DRAWN = 4
@@ -125,7 +127,7 @@ def _raster(result: Result, number: int) -> Figure:
 
 def _alignments(result: Result, number: int) -> Iterator[Figure]:
     caption = (
-        "Every spike of its neurons, with each occurrence brought to the same speed and direction."
+        "Every spike of its neurons, at the position in the motif that the occurrence had reached."
     )
     draw, size = partial(plot.aligned, result, number), (_HALF, 5.2)
     yield _figure(f"motif-{number}-aligned", "Aligned occurrences", caption, size, draw)
@@ -145,6 +147,15 @@ def _alignments(result: Result, number: int) -> Iterator[Figure]:
     yield _figure(f"motif-{number}-rates", title, caption, size, draw)
 
 
+def _fields(result: Result, number: int) -> Figure:
+    caption = (
+        "Each neuron's rate along the motif, over its own peak. The fields were fitted to these "
+        "spikes, so they are no test."
+    )
+    draw = partial(plot.fields, result, number)
+    return _figure(f"motif-{number}-fields", "Fields", caption, (_MEDIUM, 4.6), draw)
+
+
 def _evidence_caption(result: Result, number: int) -> str | None:
     """None where the motif has no test of its own to show."""
     if isinstance(result, Matches):
@@ -158,12 +169,7 @@ def _evidence_caption(result: Result, number: int) -> str | None:
         )
     if (test := deciding_test(result, number)) is None:
         return None
-    meaning = {
-        "direction": "A block of time leans by how much better it fits the motif forward than "
-        "backward.",
-        "halves": "A held-out block counts for the motif if the motif's two halves run the same "
-        "way in it.",
-    }[result.null.tests[test]]
+    meaning = READINGS[result.null.tests[test]].meaning
     return (
         f"{meaning} Without a sequence each sign is as likely as the other, and the sum wanders "
         "like the grey lines."
@@ -174,6 +180,7 @@ def _of_motif(result: Result, number: int) -> Iterator[Figure]:
     if len(result.motifs[number].onsets):
         yield _raster(result, number)
         yield from _alignments(result, number)
+        yield _fields(result, number)
     if caption := _evidence_caption(result, number):
         draw = partial(plot.scores, result, number)
         yield _figure(f"motif-{number}-evidence", "The evidence", caption, (_MEDIUM, 3), draw)
@@ -182,13 +189,8 @@ def _of_motif(result: Result, number: int) -> Iterator[Figure]:
 def _null(result: Result) -> Iterator[Figure]:
     """The test that all motifs share."""
     draw = partial(plot.scores, result, *result.sses[:1])
-    if result.by_surrogates and len(result.null.families):
-        caption = (
-            "A motif is significant where it outscores the best motif of nearly all surrogates in "
-            "every family. Surrogates stop early once nothing can be significant. Other "
-            "candidates may be further pairs of a significant motif's occurrences."
-        )
-        yield _figure("null", "Motifs against surrogates", caption, (_MEDIUM, 3), draw)
+    if isinstance(result, SurrogateResult) and len(result.null.families):
+        yield _figure("null", *result.FIGURE, (_MEDIUM, 3), draw)
     # Motifs without any SSE owe nothing to the decoys.
     elif len(result.sses if result.motifs else result.null.observed_scores):
         caption = (

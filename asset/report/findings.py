@@ -7,11 +7,13 @@ from asset.matches.bands import LEAST_MEMBERS
 from asset.plot.patterns import keeps_only_bins
 from asset.report.explorer import MOST_SSES
 from asset.results import Matches, Motif, Result
-from asset.results.display import Table, brief, format_times, median_speed
+from asset.results.display import Table, bits_text, brief, format_times, median_speed
+from asset.results.groups import fates_text, group_rows
+from asset.results.motifs import duration_text
 
 _MOTIF = (
     "A set of neurons that fire in the same order, again and again. Each time is an occurrence, "
-    "which may run faster, slower or backward."
+    "which may run faster, slower or backward, pause, or play only a part."
 )
 _SCORE = (
     "How much better the motif explains its spikes than the firing rates do: a log likelihood "
@@ -47,7 +49,12 @@ def terms(result: Result) -> dict[str, str]:
         "search. It belongs to the motif; single occurrences are not tested.",
         "Score": _SCORE,
     }
-    if not result.by_surrogates:
+    if np.isfinite(bits := result.explained.total):
+        meanings["Explained"] = (
+            "How much better held-out spikes are foretold with the motif, in bits per spike of the "
+            f"whole recording. In all it is {bits_text(bits)}."
+        )
+    if np.isfinite(result.motif_table.jitters).all():
         meanings["Jitter"] = "The standard deviation of a neuron's spikes about their usual time."
     if count := len(result.sses):
         meanings["SSE"] = (
@@ -69,7 +76,8 @@ def caveats(result: Result) -> list[str]:
             "Each such bin is drawn and counted as one spike, so rates may be too low."
         )
         is_untested = bool(len(result.sses)) and not result.tested
-        return [untested] * is_untested + [binned] * keeps_only_bins(result)
+        notes = [untested] * is_untested + [binned] * keeps_only_bins(result)
+        return [*notes, *filter(None, [fates_text(result.null)])]
     notes, rows = [], result.match_table
     if n_learnt := int((result.found & result.learnt).sum()):
         notes.append(
@@ -105,13 +113,15 @@ def _motif_row(result: Result, number: int, motif: Motif) -> dict[str, str]:
     else:
         row["p"] = pvalue_text(motif.pvalue, result.smallest_pvalue or 0)
         row["Score"] = f"{motif.score:,.1f}"
+        if np.isfinite(result.explained.total):
+            row["Explained"] = bits_text(result.explained.motifs[number])
     row |= {"Occurrences": f"{len(motif.onsets):,}", "Backward": f"{(motif.speeds < 0).sum():,}"}
     if isinstance(result, Matches) and result.learnt.any():
         row["Learnt from"] = f"{(own & result.found & result.learnt).sum():,}"
-    row["Duration"] = time_text(motif.duration.item())
+    row["Duration"] = duration_text(motif)
     if isinstance(result, Matches):
         row["Median speed"] = median_speed(motif.speeds)
-    elif not result.by_surrogates:
+    elif np.isfinite(result.motif_table.jitters).all():
         row["Jitter"] = time_text(motif.jitter.item(), 2)
     return row | {"Neurons": str(len(motif.neurons)), "In firing order": brief(motif.neurons)}
 
@@ -119,6 +129,11 @@ def _motif_row(result: Result, number: int, motif: Motif) -> dict[str, str]:
 def motif_table(result: Result) -> Table:
     rows = [_motif_row(result, *each) for each in enumerate(result.motifs)]
     return [list(rows[0]), *(list(row.values()) for row in rows)] if rows else []
+
+
+def group_table(result: Result) -> Table:
+    table = group_rows(result.groups)
+    return table and [[name.capitalize() for name in table[0]], *table[1:]]
 
 
 def sse_table(result: Result) -> Table:

@@ -16,7 +16,7 @@ from asset.report.explorer import encoded, explorer
 from asset.report.figures import Figures, draw_figures
 from asset.report.paragraph import methods
 from asset.report.settings import python_call, settings_table
-from asset.results import Matches, Result
+from asset.results import Matches, Result, groups
 from asset.results.result import named
 
 #: The spikes get the second number of bytes at most, and the figures what is left of the first.
@@ -48,6 +48,7 @@ def _template() -> Any:
         "style": _source("page.css"),
         "color_of": color_of,
         "counted": counted,
+        "groups_heading": groups.HEADING,
     }
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
@@ -77,6 +78,8 @@ def render(result: Result, figures: Figures, beside: Sequence[str] = ()) -> str:
         "scope": {heading: list(map(worded, items)) for heading, items in result.scope().items()},
         "terms": findings.terms(result),
         "motifs": findings.motif_table(result),
+        "groups": findings.group_table(result),
+        "group_kinds": groups.kinds_text(result.groups),
         "sses": findings.sse_table(result),
         "significance": findings.significance(result) if result.tested else "",
         "methods": methods(result).split("\n\n"),

@@ -9,11 +9,13 @@ from asset.learning.pairs import RELIABILITIES
 from asset.learning.scales import LONG, MIDDLE, SHORT, SHORTEST_BLOCK, TOLERANCE
 from asset.learning.shape import LEAST_CONTRAST, LEAST_FAINT_STEPS, LEAST_STEPS
 from asset.learning.versions import LEAST_ORDER_SHARE
+from asset.plot.patterns import keeps_only_bins
 from asset.report.match_paragraph import match_paragraphs
 from asset.report.settings import python_call, setting_text
 from asset.results import Matches, Result
 from asset.results.result import check_result
 from asset.results.scope import TestedScales, data_searched, tested_scales
+from asset.results.surrogates import SurrogateResult
 from asset.search.scales import BEATS
 from asset.significance.decoys import PIECE_BINS, PRIOR_COUNT, PRIOR_EXCESS, TAIL
 from asset.significance.leans import FLOOR
@@ -22,12 +24,6 @@ from asset.significance.shares import LEAST_BLOCKS, WEIGHTS, share_out
 from asset.spikes.frames import without_scan_order
 from asset.templates.evidence import KERNEL_RADIUS
 from asset.templates.template import WARPS
-
-_FAMILIES = {
-    "dither": "dithering each neuron's spikes and bursts",
-    "swap": "swapping spikes between neurons",
-    "shuffle": "shuffling whole bins",
-}
 
 
 def _said(result: Result, name: str) -> str:
@@ -64,7 +60,7 @@ def _opening(result: Result) -> list[str]:
     ]
     if "durations" in result.settings:
         sentences.append(_reach(result))
-    is_timed = result.tested and not result.by_surrogates
+    is_timed = result.tested and not keeps_only_bins(result)
     if is_timed and (frame := without_scan_order(result.spikes, False)[1].frame):
         sentences.append(
             f"The spikes came in frames of {time_text(frame)}, and those of one frame counted as "
@@ -146,14 +142,15 @@ def _reversals(tested: TestedScales, has_halves: bool) -> list[str]:
     return direction + halves * has_halves + beat
 
 
-def _pair_search(result: Result) -> list[str]:
+def _pair_search(result: Result, own_clocks: str = ", with the trials end to end") -> list[str]:
+    """``own_clocks`` says how a lag was measured among trials with clocks of their own."""
     settings, spikes = result.settings, result.spikes
     pairs, has_lag = "every pair of bins", settings["max_lag"] is not None
     length, width = settings["filter_shape"]
     pairs += f" at least {length} bins"
     pairs += f" and at most {_said(result, 'max_lag')} apart" if has_lag else " apart"
     if spikes.has_trials and has_lag and not spikes.shared_clock:
-        pairs += " within a trial" if result.by_surrogates else ", with the trials end to end"
+        pairs += own_clocks
     elif spikes.has_trials:
         pairs += ", within and across trials"
     single, joint = settings["thresholds"]
@@ -232,30 +229,13 @@ _MOTIFS = [
 ]
 
 
-def _surrogate_test(result: Result) -> list[str]:
-    """The test of results that were saved in format version 1."""
-    families = [_FAMILIES.get(name, name) for name in sorted(set(result.null.families.tolist()))]
-    kinds = f" ({'; '.join(families)})" if families else ""
-    return [
-        f"{_sse_score(result)}.",
-        "The strongest served as templates to find further occurrences, whose evidence was "
-        "pooled into the score of a motif.",
-        "Each score was compared with the best score that the same search reached in each of up to "
-        f"{result.settings['n_surrogates']} surrogates of every family{kinds}, and the largest of "
-        "the families' p-values was taken.",
-        "Where the data's ordinary candidates outscored those of the surrogates, the surrogates' "
-        "scores were scaled up to match, at most twofold.",
-        "Once a motif was significant, its spikes were taken out and the rest was tested again.",
-        *_correction(result, False, False),
-    ]
-
-
 def _detect_paragraphs(result: Result) -> list[list[str]]:
     if not result.tested:
         untested = "The candidates were not corrected for the size of the search."
         return [[*_pair_search(result), untested]]
-    if result.by_surrogates:
-        return [_pair_search(result), _surrogate_test(result)]
+    if isinstance(result, SurrogateResult):
+        test = [f"{_sse_score(result)}.", *result.test_sentences()]
+        return [_pair_search(result, " within a trial"), test]
     pairs, tested = _pair_search(result) + _decoy_test(result), tested_scales(result)
     motifs = list(_MOTIFS)
     if "time_scale" in (result.history.given or {}):

@@ -1,8 +1,10 @@
 """What a search found, and its file format."""
 
-from asset.results.findings import SSE, Motif
+from asset.results.groups import Group
 from asset.results.loading import load
 from asset.results.matches import Matches
+from asset.results.motifs import Motif
 from asset.results.result import Result
+from asset.results.sses import SSE
 
-__all__ = ["SSE", "Matches", "Motif", "Result", "load"]
+__all__ = ["SSE", "Group", "Matches", "Motif", "Result", "load"]

@@ -33,6 +33,10 @@ def median_speed(speeds: np.ndarray) -> str:
     return number_text(float(np.median(np.abs(speeds))), 2) if len(speeds) else ""
 
 
+def bits_text(bits: float) -> str:
+    return number_text(bits, 2)
+
+
 def as_text(table: Table) -> str:
     """Aligned columns; the first row is the heading."""
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from asset.core.ranges import owners
-from asset.model.table import MotifTable
+from asset.model.table import GroupTable, MotifTable
 from asset.significance.null import SSEScores
 from asset.spikes.binning import BinnedSpikes
 from asset.steps.clusters import Clusters
@@ -47,6 +47,20 @@ def motif_columns(spikes: BinnedSpikes, table: MotifTable) -> Columns:
         "duration_s": table.durations,
         "jitter_s": table.jitters,
         "neurons": _lists(_ids(spikes, table.neurons), table.member_indptr),
+        "period_s": np.where(table.periods > 0, table.periods, np.nan),
+        "explained": table.explained,
+    }
+
+
+def group_columns(spikes: BinnedSpikes, table: GroupTable) -> Columns:
+    """One row for each group."""
+    return {
+        "group": np.arange(len(table.kinds)),
+        "kind": table.kinds,
+        "n_occurrences": table.counts,
+        "n_neurons": np.diff(table.member_indptr),
+        "duration_s": table.durations,
+        "neurons": _lists(_ids(spikes, table.neurons), table.member_indptr),
     }
 
 
@@ -62,6 +76,8 @@ def occurrence_columns(spikes: BinnedSpikes, table: MotifTable) -> Columns:
         "score": table.occurrence_scores,
         "n_spikes": np.diff(table.spike_indptr),
         "occurrence": np.arange(len(motifs)) - table.onset_indptr[motifs],
+        "span_first_s": table.span_firsts,
+        "span_last_s": table.span_lasts,
     }
 
 
@@ -87,6 +103,7 @@ def neuron_columns(spikes: BinnedSpikes, table: MotifTable) -> Columns:
         "neuron": _ids(spikes, table.neurons),
         "delay_s": table.delays,
         "participation": table.participation,
+        "width_s": table.widths,
     }
 
 

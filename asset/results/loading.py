@@ -9,18 +9,29 @@ import numpy as np
 
 from asset.core.raster import Raster
 from asset.matches.table import MatchTable
+from asset.model.table import MotifTable
 from asset.results import archive
 from asset.results.history import History
 from asset.results.matches import Matches
 from asset.results.migration import from_version_1, from_version_2
 from asset.results.result import ARRAY_TABLES, Result
-from asset.results.surrogates import SurrogateNull
+from asset.results.surrogates import SurrogateNull, SurrogateResult
 from asset.spikes.binning import BinnedSpikes
 from asset.spikes.listing import SpikeList
 
 
 def _table(arrays: dict[str, np.ndarray], name: str, kind: Any) -> Any:
     return kind(*(arrays[f"{name}/{column.name}"] for column in fields(kind)))
+
+
+def _check_fit(table: MotifTable) -> None:
+    n_members, n_rates = np.diff(table.member_indptr), np.diff(table.field_indptr)
+    if table.field_indptr[-1] != len(table.fields) or (n_rates % n_members.clip(1)).any():
+        raise ValueError("its fields do not fit their members")
+    n_knots = np.diff(table.knot_indptr)
+    sizes = {table.knot_indptr[-1], len(table.knot_times), len(table.knot_positions)}
+    if len(n_knots) != len(table.onsets) or (n_knots < 2).any() or len(sizes) > 1:
+        raise ValueError("its knots do not fit their occurrences")
 
 
 def load(path: str | os.PathLike[str]) -> Result:
@@ -59,11 +70,13 @@ def load(path: str | os.PathLike[str]) -> Result:
         common = spikes, settings, header["seed"], header["versions"]
         matched = header.get("kind") == Matches.KIND
         if header["version"] <= 2:
-            arrays = from_version_2(arrays, spikes, settings["alpha"], matched)
+            arrays = from_version_2(arrays, spikes, settings, matched)
         tables = {name: _table(arrays, name, kind) for name, kind in ARRAY_TABLES.items()}
-        if not matched and settings["alpha"] is not None and "durations" not in settings:
-            tables["null"] = _table(arrays, "null", SurrogateNull)
+        _check_fit(tables["motif_table"])
         history = History.from_header(header.get("history", {}))
+        if "null/motif_scores" in arrays:
+            tables["null"] = _table(arrays, "null", SurrogateNull)
+            return SurrogateResult(*common, **tables, history=history)
         if not matched:
             return Result(*common, **tables, history=history)
         return Matches(

@@ -13,7 +13,7 @@ from asset.results import archive
 from asset.results.counts import Chances
 from asset.results.display import Table, brief, median_speed
 from asset.results.frames import trial_columns
-from asset.results.result import ROWS_SHOWN, Result
+from asset.results.result import MOTIF_TABLES, ROWS_SHOWN, Result
 from asset.results.scope import Scope, match_scope
 
 
@@ -38,7 +38,7 @@ class Matches(Result):
     """
 
     KIND: ClassVar[str] = "match"
-    TABLES: ClassVar[tuple[str, ...]] = (*Result.TABLES[:-1], "matches")
+    TABLES: ClassVar[tuple[str, ...]] = (*MOTIF_TABLES, "matches")
 
     match_table: MatchTable = field(default_factory=MatchTable)
     missing: list[list[Hashable]] = field(default_factory=list)
@@ -102,10 +102,6 @@ class Matches(Result):
     def pvalue(self) -> float:
         """Whether any template occurs more than chance, apart from where it was learnt."""
         return float(self.motif_table.pvalues.min())
-
-    @property
-    def by_surrogates(self) -> bool:
-        return False
 
     @property
     def smallest_pvalue(self) -> float:

@@ -60,7 +60,7 @@ def from_version_1(
 
 
 def from_version_2(
-    arrays: dict[str, np.ndarray], spikes: BinnedSpikes, alpha: float | None, matched: bool
+    arrays: dict[str, np.ndarray], spikes: BinnedSpikes, settings: dict[str, Any], matched: bool
 ) -> dict[str, np.ndarray]:
     """Version 2 had rigid motifs, and kept neither groups nor the templates that it tested."""
     names = [name for name in vars(MotifTable()) if f"motif_table/{name}" in arrays]
@@ -68,6 +68,10 @@ def from_version_2(
     if len(table.scores):
         clocks = spikes.end_to_end(), spikes.trial_starts, spikes.bin_size
         table = completed_as_rigid(table, *clocks)
+    alpha = settings["alpha"]
+    if matched or alpha is None or "durations" in settings:
+        # Only where surrogates were counted is this no copy of the scores of the SSEs.
+        arrays = {name: array for name, array in arrays.items() if name != "null/motif_scores"}
     motifs, is_significant = arrays["null/motifs"], arrays["null/pvalues"] <= (alpha or 0)
     pvalues = np.empty(0) if matched else table.pvalues
     return (

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from asset.core.ranges import expand
-from asset.results.findings import Motif
+from asset.results.motifs import Motif
 from asset.spikes.binning import BinnedSpikes
 
 #: Saving and reading may move one spike against another by this much, in seconds.

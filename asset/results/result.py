@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import quantities as pq
@@ -22,14 +22,19 @@ from asset.results.display import (
     Table,
     as_html,
     as_text,
+    bits_text,
     brief,
     format_times,
     lists_as_html,
     lists_as_text,
 )
-from asset.results.findings import Motif, SSEList, build_motifs, same_array
+from asset.results.equality import same_array
+from asset.results.groups import HEADING, Group, build_groups, fates_text, group_rows, kinds_text
 from asset.results.history import History
+from asset.results.motifs import Motif, build_motifs, duration_text
+from asset.results.regularity import regularities
 from asset.results.scope import Scope, detect_scope
+from asset.results.sses import SSEList
 from asset.significance.null import Null, SSEScores
 from asset.spikes.binning import BinnedSpikes
 from asset.steps.clusters import Clusters
@@ -42,7 +47,24 @@ ARRAY_TABLES: dict[str, Any] = {
     "null": Null,
     "group_table": GroupTable,
 }
+MOTIF_TABLES = "motifs", "occurrences", "neurons", "motif_spikes"
 ROWS_SHOWN = 20
+
+
+class Explained(NamedTuple):
+    """How much better held-out spikes are foretold, in bits per spike of the whole recording.
+
+    It is NaN where it was not measured: for matches, and in results from before release 0.3.
+    """
+
+    #: The sum over the motifs.
+    total: float
+    #: What each motif adds.
+    motifs: np.ndarray
+
+
+def _more(total: int) -> str:
+    return f"... and {total - ROWS_SHOWN:,} more. " if total > ROWS_SHOWN else ""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,6 +75,9 @@ class Result:
     ----------
     motifs : list of Motif
         The significant motifs, strongest first. Empty with ``alpha=None``.
+    groups : list of Group
+        Assemblies, lags and unconfirmed orders that were learnt on the way. They are no sequences
+        and were not tested, and the list need not be complete.
     sses : sequence of SSE
         The SSEs that are significant by themselves, strongest first. With ``alpha=None``, every
         candidate, in the order of the stepwise API.
@@ -73,7 +98,9 @@ class Result:
 
     KIND: ClassVar[str] = "detect"
     #: What :meth:`to_dataframe` gives.
-    TABLES: ClassVar[tuple[str, ...]] = ("motifs", "occurrences", "neurons", "motif_spikes", "sses")
+    TABLES: ClassVar[tuple[str, ...]] = (*MOTIF_TABLES, "groups", "sses")
+    #: Whether its p-values count surrogates, as those saved in format version 1 do.
+    by_surrogates: ClassVar[bool] = False
 
     spikes: BinnedSpikes
     settings: dict[str, Any]
@@ -94,39 +121,35 @@ class Result:
     def motifs(self) -> list[Motif]:
         return build_motifs(self.spikes, self.motif_table, matched=self.KIND != Result.KIND)
 
+    @cached_property
+    def groups(self) -> list[Group]:
+        return build_groups(self.spikes, self.group_table)
+
+    @property
+    def explained(self) -> Explained:
+        """The held-out bits per spike: in all as ``.total``, and for each motif as ``.motifs``."""
+        each = self.motif_table.explained
+        return Explained(float(each.sum()) if self.tested else np.nan, each.copy())
+
     @property
     def tested(self) -> bool:
         """Whether significance was tested, that is, ``alpha`` was not None."""
         return self.settings["alpha"] is not None
 
     @property
-    def by_surrogates(self) -> bool:
-        """Whether its p-values count surrogates, as those saved in format version 1 do."""
-        return self.tested and "durations" not in self.settings
-
-    @property
     def smallest_pvalue(self) -> float | None:
         """The floor under every p-value: 0, except where surrogates were counted."""
-        if not self.tested:
-            return None
-        return 1 / (self.settings["n_surrogates"] + 1) if self.by_surrogates else 0.0
+        return 0.0 if self.tested else None
 
     @property
     def null_hypothesis(self) -> str | None:
         """What the p-values are tested against, as a sentence for a paper."""
         if not self.tested:
             return None
-        if not self.by_surrogates:
-            return (
-                "Spikes come in no repeating order: any stretch of the recording is as likely "
-                "backwards as forwards, whatever the rates, bursts, common rhythms and groups of "
-                "neurons that fire together, and no neuron's firing predicts the order of others."
-            )
         return (
-            f"Within {1000 * self.settings['time_scale']:.3g} ms either way, spikes come in no "
-            "repeating order beyond what follows from each neuron's own rate, bursts and "
-            "regularity, from the rate of the population, or from groups of neurons that fire "
-            "together."
+            "Spikes come in no repeating order: any stretch of the recording is as likely "
+            "backwards as forwards, whatever the rates, bursts, common rhythms and groups of "
+            "neurons that fire together, and no neuron's firing predicts the order of others."
         )
 
     def _where(self) -> str:
@@ -137,7 +160,14 @@ class Result:
         return where
 
     def summary(self) -> str:
-        """One sentence on what was found, and in what."""
+        """What was found and in what, and which motifs keep time with the trials or a rhythm."""
+        sentences = [self._verdict(), *regularities(self.spikes, self.motif_table)]
+        if self.groups:
+            groups = counted(len(self.groups), "group of neurons is", "groups of neurons are")
+            sentences.append(f"{groups} listed apart, as no sequence and untested.")
+        return " ".join(sentences)
+
+    def _verdict(self) -> str:
         where, alpha = self._where(), self.settings["alpha"]
         if alpha is None:
             return f"{counted(len(self.sses), 'candidate SSE')} {where}, not tested (alpha=None)."
@@ -160,30 +190,40 @@ class Result:
             table = [["motif", "p", "score", "occurrences", "duration", "neurons", "in order"]]
             for k, motif in enumerate(self.motifs[:ROWS_SHOWN]):
                 cells = k, pvalue_text(motif.pvalue, floor), f"{motif.score:,.1f}"
-                sizes = len(motif.onsets), time_text(motif.duration.item()), len(motif.neurons)
+                sizes = len(motif.onsets), duration_text(motif), len(motif.neurons)
                 table.append([*map(str, (*cells, *sizes)), brief(motif.neurons)])
             note = "The score is the log likelihood ratio of all occurrences against chance."
-            note += f" p cannot fall below {floor:.2g}." * self.by_surrogates
+            if np.isfinite(bits := self.explained.total):
+                column = ["explained", *map(bits_text, self.explained.motifs)]
+                for row, cell in zip(table, column, strict=False):
+                    row.insert(3, cell)
+                note += f"\nExplained are held-out bits per spike: {bits_text(bits)} in all."
         else:
             total = len(self.sses)
             note = "An SSE is a sequence of synchronous events that occurs twice."
             table = [["SSE", "onsets", "links", "neurons", "in order"]]
             for k, sse in enumerate(self.sses[:ROWS_SHOWN]):
-                row = k, format_times(sse.onsets, sse.trials), len(sse.links), len(sse.neurons)
-                table.append([*map(str, row), brief(sse.neurons)])
-        rest = f"... and {total - ROWS_SHOWN:,} more. " if total > ROWS_SHOWN else ""
-        return (table, rest + note) if total else ([], "")
+                facts = k, format_times(sse.onsets, sse.trials), len(sse.links), len(sse.neurons)
+                table.append([*map(str, facts), brief(sse.neurons)])
+        return (table, _more(total) + note) if total else ([], "")
+
+    def _parts(self) -> list[str | Table]:
+        """The paragraphs and tables that are printed above the scope."""
+        parts: list[str | Table] = [self.summary(), *self._overview(), fates_text(self.null)]
+        if shown := self.groups[:ROWS_SHOWN]:
+            parts += [f"{HEADING}:", group_rows(shown), _more(len(self.groups)) + kinds_text(shown)]
+        return [part for part in parts if part]
 
     def __repr__(self) -> str:
-        table, note = self._overview()
-        parts = self.summary(), as_text(table), note, lists_as_text(self.scope())
-        return "\n".join(filter(None, parts))
+        parts = [part if isinstance(part, str) else as_text(part) for part in self._parts()]
+        return "\n".join(filter(None, [*parts, lists_as_text(self.scope())]))
 
     def _repr_html_(self) -> str:
-        table, note = self._overview()
-        parts = [f"<p>{html.escape(self.summary())}</p>", as_html(table) if table else ""]
-        parts += [note and f"<p>{html.escape(note)}</p>", lists_as_html(self.scope())]
-        return "".join(parts)
+        parts = [
+            f"<p>{html.escape(part)}</p>" if isinstance(part, str) else as_html(part)
+            for part in self._parts()
+        ]
+        return "".join([*parts, lists_as_html(self.scope())])
 
     def columns(self, table: str | None = None) -> dict[str, np.ndarray]:
         """The columns of :meth:`to_dataframe` as arrays, without pandas."""
@@ -192,6 +232,8 @@ class Result:
         if table == "sses":
             scores = self.sse_scores if self.tested else None
             return frames.sse_columns(self.spikes, self.clusters, scores)
+        if table == "groups" and table in self.TABLES:
+            return frames.group_columns(self.spikes, self.group_table)
         makers = {
             "motifs": frames.motif_columns,
             "occurrences": frames.occurrence_columns,
@@ -207,10 +249,11 @@ class Result:
 
         Parameters
         ----------
-        table : {'motifs', 'occurrences', 'neurons', 'motif_spikes', 'sses', 'matches'}, optional
-            What a row is: a motif, one occurrence of a motif, one neuron of a motif, one spike
-            of an occurrence, or an SSE. By default motifs, or SSEs with ``alpha=None``.
-            :class:`Matches` have ``'matches'`` in place of ``'sses'``, and it is their default.
+        table : str, optional
+            What a row is: a motif (``'motifs'``), one of its ``'occurrences'`` or ``'neurons'``,
+            a spike of an occurrence (``'motif_spikes'``), or one of the ``'groups'`` or
+            ``'sses'``. By default motifs, or SSEs with ``alpha=None``.
+            :class:`Matches` have ``'matches'`` in place of the last two, and it is their default.
         """
         pandas = require("pandas", "io", "to_dataframe")
         return pandas.DataFrame(self.columns(table)).infer_objects()

@@ -147,23 +147,27 @@ def _frequent(result: "Result") -> tuple[list[str], list[str], list[str]]:
 
 
 def detect_scope(result: "Result") -> Scope:
+    rivals = f", and the best decoy {result.null.sse_scores.max(initial=0):.1f}"
+    if len(result.null.observed_scores) and np.isfinite(needed := score_needed(result)):
+        rivals += f"; to be significant took {needed:.1f} or more"
+    return pair_scope(result, rivals, _frequent(result) if result.tested else None)
+
+
+def pair_scope(
+    result: "Result", rivals: str, frequent: tuple[list[str], list[str], list[str]] | None = None
+) -> Scope:
+    """``rivals`` follows the best candidate's score. ``frequent`` tells of learnt templates."""
     settings, null, step = result.settings, result.null, time_text(result.spikes.bin_size)
-    if result.tested and not result.by_surrogates:
-        searched, skipped, advice = _frequent(result)
-    else:
-        searched, skipped = [], ["Loose or warped sequences, which need learnt templates."]
-        advice = ["A search with the default settings also learns templates."]
+    searched, skipped, advice = frequent or (
+        [],
+        ["Loose or warped sequences, which need learnt templates."],
+        ["A search with the default settings also learns templates."],
+    )
     pairs = f"Dense sequences that occur at least twice, in bins of {step}."
     if not len(null.observed_scores):
         pairs += " No candidate passed the thresholds."
     else:
-        pairs += f" The best candidate scored {null.observed_scores.max():.1f}"
-        rival = "surrogate" if result.by_surrogates else "decoy"
-        rivals = getattr(null, "motif_scores", null.sse_scores)
-        pairs += f", and the best {rival} {rivals.max(initial=0):.1f}"
-        if not result.by_surrogates and np.isfinite(needed := score_needed(result)):
-            pairs += f"; to be significant took {needed:.1f} or more"
-        pairs += "."
+        pairs += f" The best candidate scored {null.observed_scores.max():.1f}{rivals}."
     if (
         "bin_size" in (result.history.given or {})
         or result.spikes.bin_size > 1.01 * DEFAULT_BIN_SIZE

@@ -8,7 +8,7 @@ import numpy as np
 from asset.backends.templates import MAX_MEMBERS
 from asset.matches.bands import LEAST_MEMBERS, Query
 from asset.results.display import brief
-from asset.results.findings import Motif
+from asset.results.motifs import Motif
 from asset.results.result import Result
 from asset.spikes.binning import BinnedSpikes
 from asset.spikes.units import seconds

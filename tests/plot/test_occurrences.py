@@ -77,7 +77,8 @@ def test_a_zoom_has_the_spikes_time_speed_direction_and_members(warped):
         assert f"{len(members)} of 15 members" in title(ax)
         grey = {k for k, text in enumerate(ax.get_yticklabels()) if text.get_color() == GREY}
         assert grey == set(range(15)) - members
-        (due,) = [line.get_xdata() for line in ax.lines if line.get_alpha()]
+        (line,) = [each for each in ax.lines if each.get_alpha()]
+        due = line.get_xdata()[np.argsort(line.get_ydata())]
         errors = motif.spike_times.magnitude[own] - due[motif.spike_members[own]]
         assert np.abs(errors).max() < 5 * motif.jitter.item()
 

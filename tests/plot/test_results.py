@@ -265,6 +265,7 @@ def test_untested_results_show_an_sse(planted):
         plot.overview,
         plot.aligned,
         plot.occurrences,
+        plot.fields,
         plot.onsets,
         plot.scores,
     ],

@@ -19,6 +19,7 @@ from tests.pages import needs_libraries
 from tests.plot.made import laid, planted, poisson, untested
 from tests.replays import ONSETS, SPEEDS, matched, trains
 from tests.searches import detect
+from tests.walks import RING, walked
 
 pytestmark = needs_libraries
 
@@ -189,6 +190,28 @@ def test_a_page_that_lacks_spikes_says_where(show, monkeypatch):
     assert np.mean(trace(page, "rates")["z"][10:]) == pytest.approx(10, rel=0.01)
 
 
+def test_members_are_expected_whenever_the_path_passes_them(show):
+    def due(number):
+        go_to(page, number)
+        return [row[4] for row in cells(page, "members")]
+
+    page = show(walked())
+    assert due(1)[4:6] == ["400 ms", "2.48 s"]  # on both sides of a pause
+    assert due(2)[2:8] == [
+        "200 ms",
+        "300 ms, 1 s",
+        "400 ms, 900 ms",
+        "500 ms, 800 ms",
+        "600 ms, 700 ms",
+        "",
+    ]
+    assert [bool(text) for text in due(3)] == [4 <= member <= 7 for member in range(10)]
+    assert "positions 0.350 s to 0.750 s" in page.inner_text("#chosen")
+    page = show(walked(RING, 1))
+    assert due(0)[0] == "250 ms, 1.25 s, 2.25 s"
+    assert due(1)[0] == "300 ms, 2.3 s"
+
+
 def test_matches_have_their_directions_and_tests(show):
     page = show(matched("events"))
     heading = page.locator("#occurrences th").all_inner_texts()
@@ -255,7 +278,7 @@ def test_a_narrow_window_and_the_files_that_it_gives(show):
             ".every(each => each.scrollWidth <= each.clientWidth)"
         )
     figures = page.locator("figure").all()
-    assert len(figures) == 4
+    assert len(figures) == 5
     for figure in figures:
         with page.expect_download() as download:
             figure.locator("a").click()

@@ -61,7 +61,7 @@ def test_the_page_links_to_every_file_and_figures_keep_their_text(result, tmp_pa
     links = {each for each in page.addresses if not each.startswith(("data:", "#"))}
     assert {tmp_path / link for link in links} == set(files)
     drawings = [ElementTree.parse(path).getroot() for path in files if path.suffix == ".svg"]
-    assert len(drawings) == len(page.figures) == 5
+    assert len(drawings) == len(page.figures) == 6
     assert all(len(each.findall(".//{*}text")) > 5 for each in drawings)
 
 

@@ -85,7 +85,8 @@ def test_one_trial_keeps_its_clock():
 
 def moved(onsets):
     """Four occurrences of 25 ms."""
-    table = dataclasses.replace(detected().motif_table, onsets=np.array(onsets))
+    times = {"onsets": np.array(onsets), "stops": np.add(onsets, 0.025)}
+    table = dataclasses.replace(detected().motif_table, **times)
     return dataclasses.replace(detected(), motif_table=table)
 
 

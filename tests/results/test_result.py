@@ -11,7 +11,7 @@ import quantities as pq
 
 import asset
 from asset import simulate
-from tests.saved_results import VERSION_1, VERSION_2
+from tests.saved_results import VERSION_1, VERSION_2, VERSION_2_MATCH
 
 IDS = ["<b>&", ("shank", 2), 2.5, b"raw", "\x1b[31m", "ü", *range(24)]
 TRIALS = [[0, 0.4], [0.5, 1]] * pq.s
@@ -72,7 +72,7 @@ def test_version_1_gets_what_its_bins_imply():
     assert (len(result.null.families), len(result.null.leans)) == (3 * 19, 0)
 
 
-@pytest.mark.parametrize("path", [VERSION_1, VERSION_2])
+@pytest.mark.parametrize("path", [VERSION_1, VERSION_2, VERSION_2_MATCH])
 def test_a_file_of_any_version_can_be_saved_again(path, tmp_path):
     result = asset.load(path)
     result.save(tmp_path / "again.asset")
@@ -208,7 +208,7 @@ def test_tables_hold_each_occurrence_and_its_spikes():
     assert spikes["neuron"].tolist() == [motif.neurons[k] for k in motif.spike_members]
 
 
-@pytest.mark.parametrize("table", ["motifs", "occurrences", "neurons", "motif_spikes", "sses"])
+@pytest.mark.parametrize("table", asset.Result.TABLES)
 def test_empty_tables_keep_their_columns(result, table):
     empty = search(t_stop=0.3 * pq.s).columns(table)
     assert list(empty) == list(result.columns(table))

@@ -1,7 +1,7 @@
 
 // The controls and tables. Names reach the page only as text nodes.
 
-const PAGE_ROWS = 10;
+const PAGE_ROWS = 10, MOST_PASSES = 3;
 const byId = id => document.getElementById(id);
 
 function make(tag, ...content) {
@@ -18,6 +18,21 @@ function cellText(column, row) {
 function spanText(first, last = first) {
   const rounded = time => Number(time.toFixed(Math.abs(time) < 0.01 ? 4 : 3)) + 0;
   return [...new Set([first, last].map(time => timeText(rounded(time))))].join(" to ");
+}
+
+/** When an occurrence arrives at a position: never if it skips that part, or once for each pass. */
+function passages(legs, position) {
+  const times = [];
+  for (let k = 0; k < legs.length; k += 4) {
+    const [start, stop, first, last] = legs.slice(k, k + 4), share = (position - first) / (last - first);
+    const hasArrived = share === 0 && legs[k - 1] === first;
+    if (share >= 0 && share <= 1 && !hasArrived) times.push(start + share * (stop - start));
+  }
+  return times;
+}
+
+function dueText(times) {
+  return [...times.slice(0, MOST_PASSES).map(time => spanText(time)), ...(times.length > MOST_PASSES ? ["…"] : [])].join(", ");
 }
 
 class Explorer {
@@ -127,13 +142,11 @@ class Explorer {
     for (const spike of motif.spikes[number] ?? []) {
       fired.get(data.neurons[spike]).push(data.times[spike] - motif.starts[number]);
     }
-    // At another speed, or backward, the delays are not the times to compare the spikes with.
-    const speed = motif.speeds[number] ?? 1, origin = speed < 0 ? motif.delays.at(-1) : 0;
     const shares = motif.shares.length ? ["Takes part"] : [];
     const heading = ["Neuron", "Delay", ...shares, "Spikes", "Expected at", "Fired at"];
     const rows = motif.neurons.map((neuron, k) => {
       const times = fired.get(neuron), when = times.length ? spanText(times[0], times.at(-1)) : "";
-      const due = this.count ? spanText((motif.delays[k] - origin) / speed) : "";
+      const due = dueText(passages(motif.legs[number] ?? [], motif.delays[k]));
       const texts = [data.names[neuron], spanText(motif.delays[k]), ...motif.shares.slice(k, k + 1), times.length, due, when];
       return Object.assign(make("tr", ...texts.map(text => make("td", text))), { className: times.length ? "" : "silent" });
     });
@@ -150,6 +163,7 @@ class Explorer {
       `Occurrence ${number}: ${cell("Onset (s)")} s to ${cell("Stop (s)")} s`,
       cell("Trial") && `in trial ${cell("Trial")}`,
       cell("Speed") && `${cell("Direction")} at speed ${cell("Speed")}`,
+      cell("From (s)") && `positions ${cell("From (s)")} s to ${cell("To (s)")} s`,
     ];
     return parts.filter(Boolean).join(", ");
   }

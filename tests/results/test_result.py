@@ -11,7 +11,7 @@ import quantities as pq
 
 import asset
 from asset import simulate
-from tests.saved_results import VERSION_1, VERSION_2
+from tests.saved_results import VERSION_1, VERSION_2, VERSION_2_MATCH
 
 IDS = ["<b>&", ("shank", 2), 2.5, b"raw", "\x1b[31m", "ü", *range(24)]
 TRIALS = [[0, 0.4], [0.5, 1]] * pq.s
@@ -72,7 +72,7 @@ def test_version_1_gets_what_its_bins_imply():
     assert (len(result.null.families), len(result.null.leans)) == (3 * 19, 0)
 
 
-@pytest.mark.parametrize("path", [VERSION_1, VERSION_2])
+@pytest.mark.parametrize("path", [VERSION_1, VERSION_2, VERSION_2_MATCH])
 def test_a_file_of_any_version_can_be_saved_again(path, tmp_path):
     result = asset.load(path)
     result.save(tmp_path / "again.asset")
@@ -98,14 +98,14 @@ def test_a_file_of_version_2_still_loads():
 def test_the_format_keeps_its_keys_and_arrays(saved):
     with np.load(saved) as new, np.load(VERSION_2) as old:
         assert json.loads(new["header.json"]).keys() == json.loads(old["header.json"]).keys()
-        assert sorted(new) == sorted(old)
-        arrays = set(old) - {"header.json"}
+        assert set(old) - set(new) == {"null/motif_scores"}
+        arrays = set(old) & set(new) - {"header.json"}
         assert {n: new[n].dtype.kind for n in arrays} == {n: old[n].dtype.kind for n in arrays}
 
 
 def test_numpy_alone_reads_the_file(result, saved):
     with np.load(saved, allow_pickle=False) as file:
-        assert json.loads(file["header.json"])["version"] == 2
+        assert json.loads(file["header.json"])["version"] == 3
         np.testing.assert_allclose(file["motif_table/onsets"], [0.1, 0.6, 0.8])
         own = file["times/times"][file["motif_table/spikes"]]
     assert own.tolist() == result.motifs[0].spike_times.magnitude.tolist()
@@ -142,7 +142,7 @@ def test_a_truncated_or_damaged_file_is_named(saved):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 3}, "format version 3.*upgrade"),
+        ({"version": 4}, "format version 4.*upgrade"),
         ({"format": "other"}, "not an asset result"),
         ({"ids": [1]}, "damaged"),
     ],
@@ -208,7 +208,7 @@ def test_tables_hold_each_occurrence_and_its_spikes():
     assert spikes["neuron"].tolist() == [motif.neurons[k] for k in motif.spike_members]
 
 
-@pytest.mark.parametrize("table", ["motifs", "occurrences", "neurons", "motif_spikes", "sses"])
+@pytest.mark.parametrize("table", asset.Result.TABLES)
 def test_empty_tables_keep_their_columns(result, table):
     empty = search(t_stop=0.3 * pq.s).columns(table)
     assert list(empty) == list(result.columns(table))

@@ -15,7 +15,8 @@ _FORMULA_START = re.compile(r"""(^|[;\t\r\n])(?=[\s"]*[=+\-@])""")
 def cell(value: Any) -> Any:
     """A value for a CSV file. Text that a spreadsheet would run gets a leading apostrophe."""
     if isinstance(value, float):
-        return "" if math.isnan(value) else f"{value:.13g}"
+        # Thirteen digits hide rounding errors, but a Unix clock needs more for its microseconds.
+        return "" if math.isnan(value) else f"{value:.{13 if abs(value) < 1e7 else 16}g}"
     if isinstance(value, int):
         return value
     text = " | ".join(map(str, value)) if isinstance(value, list) else str(value)

@@ -66,23 +66,31 @@ def frame_step(times: np.ndarray) -> float:
     return float(steps[steps < _GAP_STEPS * np.median(steps)].mean())
 
 
-def _by_neuron(matrix: Any, units_in: str | None, n_ids: int | None) -> Any:
-    """The matrix with a row for each neuron."""
-    check_units_in(units_in)
-    matrix = matrix if is_sparse(matrix) else np.asarray(matrix)
-    if matrix.ndim != 2 or matrix.dtype.kind not in "biuf" or 0 in matrix.shape:
-        raise ValueError(
-            f"activity must be a matrix of real numbers, not {matrix.dtype} of shape {matrix.shape}"
-        )
-    n_rows, n_columns = matrix.shape
-    if units_in is None and (n_rows == n_ids) != (n_columns == n_ids):
-        units_in = "rows" if n_rows == n_ids else "columns"
-    if units_in is None and n_columns < _PLAINLY_WIDER * n_rows:
+def plain_axis(n_rows: int, n_columns: int) -> str:
+    """Where the neurons are, if the shape alone shows it."""
+    if n_columns < _PLAINLY_WIDER * n_rows:
         raise ValueError(
             f"either its {n_rows:,} rows or its {n_columns:,} columns could be the neurons: "
             "give units_in= ('rows' or 'columns')"
         )
-    return matrix.T if units_in == "columns" else matrix
+    return "rows"
+
+
+def _by_neuron(matrix: Any, units_in: str | None, n_ids: int | None) -> Any:
+    """The matrix with a row for each neuron, and NaN for what is masked."""
+    check_units_in(units_in)
+    matrix = matrix if is_sparse(matrix) else np.ma.asarray(matrix, order="K")
+    if matrix.ndim != 2 or matrix.dtype.kind not in "biuf" or 0 in matrix.shape:
+        raise ValueError(
+            f"activity must be a matrix of real numbers, not {matrix.dtype} of shape {matrix.shape}"
+        )
+    if np.ma.isMaskedArray(matrix):
+        values = np.asarray(matrix.data)
+        matrix = np.where(matrix.mask, np.float32("nan"), values) if matrix.mask.any() else values
+    n_rows, n_columns = matrix.shape
+    if units_in is None and (n_rows == n_ids) != (n_columns == n_ids):
+        units_in = "rows" if n_rows == n_ids else "columns"
+    return matrix.T if (units_in or plain_axis(n_rows, n_columns)) == "columns" else matrix
 
 
 def _thresholds(threshold: Any, n_neurons: int) -> np.ndarray:

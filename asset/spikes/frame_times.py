@@ -1,7 +1,7 @@
 """Times that lie on frames, restored from however they were rounded."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from asset.spikes.frame_steps import (
     LONGEST_FRAME,
     ON_FRAMES,
     SHORTEST_FRAME,
+    Runs,
     are_varied,
     refined,
 )
@@ -85,38 +86,6 @@ def _round_steps(step: float, bin_size: float | None) -> Iterator[float]:
     yield step
 
 
-@dataclass(frozen=True, eq=False)
-class _Runs:
-    """Rising times of frames, in runs within which the gaps are whole frames."""
-
-    times: np.ndarray
-    #: Each time's run, and its frame's number less the mean of that run.
-    runs: np.ndarray
-    numbers: np.ndarray
-
-    def means(self, values: np.ndarray) -> np.ndarray:
-        return (np.bincount(self.runs, values) / np.bincount(self.runs))[self.runs]
-
-    def fitted(self, step: float) -> np.ndarray:
-        # Sums of large times would lose the digits that matter.
-        firsts = self.times[self.runs.searchsorted(self.runs)]
-        return firsts + self.means(self.times - firsts) + self.numbers * step
-
-    def error(self, step: float) -> float:
-        return float(np.abs(self.fitted(step) - self.times).max())
-
-    def best_step(self) -> float:
-        return float((self.times - self.fitted(0)) @ self.numbers / (self.numbers @ self.numbers))
-
-    def restored(self, step: float, origins: np.ndarray, reach: float) -> np.ndarray:
-        """A run within ``reach`` of whole frames since one of its origins lies exactly on them."""
-        times = self.fitted(step)
-        for origin in origins.T[::-1]:
-            whole = origin + np.rint((self.times - origin) / step) * step
-            times = np.where(self.means(np.abs(whole - self.times) > reach) == 0, whole, times)
-        return times
-
-
 def _is_rounding(error: float, times: np.ndarray) -> bool:
     """Whether an error is that of a fast clock's samples, or of the decimals that times have."""
     if error < 1e-4:
@@ -152,8 +121,7 @@ def on_frames(
         return records, 0.0
     if not is_whole.any():
         return records, step
-    runs = _Runs(times, offsets(~is_whole), offsets(counts * is_whole))
-    runs = replace(runs, numbers=runs.numbers - runs.means(runs.numbers))
+    runs = Runs.of(times, counts, is_whole)
     error, exact = runs.error(best := runs.best_step()), _EXACT + rounding(*times[[0, -1]])
     if not (
         stated >= SHORTEST_FRAME

@@ -10,12 +10,15 @@ from asset.core.raster import Raster
 from asset.core.spike_times import SpikeTimes
 from asset.spikes.binning import BinnedSpikes
 from asset.spikes.frame_steps import LONGEST_FRAME, SHORTEST_FRAME, are_varied, refined
+from asset.spikes.scanning import times_of_frames
 
 #: With fewer intervals, a steady beat could pass for frames.
 _LEAST_INTERVALS = 100
-#: An interval may be off by this share of a frame.
-_SLACK = 0.15
-_MOST_SPIKES, _PHASES = 200_000, 128
+#: An interval may be off by this many seconds, but within these shares of a frame.
+_JITTER, _LEAST_SLACK, _MOST_SLACK = 0.009, 0.15, 0.3
+#: Intervals of up to this many frames seldom hold a pause.
+_SHORT = 8.5
+_MOST_SPIKES = 200_000
 
 
 def _intervals(spikes: SpikeTimes) -> np.ndarray:
@@ -27,42 +30,39 @@ def _intervals(spikes: SpikeTimes) -> np.ndarray:
     return np.sort(intervals[intervals > 1e-6])
 
 
-def frame_length(spikes: SpikeTimes) -> float | None:
-    """The time of which all intervals of each neuron are multiples, if there is one."""
-    intervals = _intervals(spikes)
-    if len(intervals) < _LEAST_INTERVALS:
-        return None
+def _guesses(intervals: np.ndarray) -> list[float]:
+    """From coarse to fine."""
     shortest = intervals[len(intervals) // 500]
+    jittered = intervals[intervals < shortest + 2 * min(_JITTER, shortest / 3)].mean()
     shortest = intervals[(intervals >= 0.9 * shortest) & (intervals <= 1.1 * shortest)].mean()
+    guesses = [each / parts for parts in range(1, 9) for each in (shortest, jittered)]
     # Events may keep some frames apart; the steps between their intervals then show the frame.
     steps = np.diff(intervals[: len(intervals) // 2])
     steps = steps[steps > SHORTEST_FRAME]
-    guesses = [shortest / parts for parts in range(1, 9)]
     guesses += [shortest / max(round(shortest / steps.min()), 1)] if len(steps) else []
-    for guess in guesses:
-        is_possible = SHORTEST_FRAME <= guess <= LONGEST_FRAME
-        frame = refined(intervals, guess, _SLACK) if is_possible else None
-        if frame and are_varied(intervals, frame):
-            return frame
+    return [guess for guess in guesses if SHORTEST_FRAME <= guess <= LONGEST_FRAME]
+
+
+def _slack(frame: float) -> float:
+    """How many frames an interval may be off."""
+    return min(max(_LEAST_SLACK, _JITTER / frame), _MOST_SLACK)
+
+
+def frame_length(spikes: SpikeTimes) -> float | None:
+    """The time of which each neuron's intervals are multiples, if there is one.
+
+    Where the acquisition pauses, only the short intervals are.
+    """
+    intervals = _intervals(spikes)
+    if len(intervals) < _LEAST_INTERVALS:
+        return None
+    reach = intervals[max(len(intervals) // 4, _LEAST_INTERVALS - 1)]
+    for guess in _guesses(intervals):
+        short = intervals[: intervals.searchsorted(max(reach, _SHORT * guess), "right")]
+        for part in (intervals, short):
+            if (frame := refined(part, guess, _slack(guess))) and are_varied(part, frame):
+                return frame
     return None
-
-
-def _on_frames(times: np.ndarray, trials: np.ndarray, frame: float) -> np.ndarray:
-    """Each time as the middle of its frame. Frames begin where that parts the fewest spikes."""
-    places, sample = times / frame, slice(_MOST_SPIKES)
-
-    def togetherness(phase: float) -> int:
-        changes = (np.diff(np.floor(places[sample] - phase)) != 0) | (np.diff(trials[sample]) != 0)
-        sizes = np.diff(np.flatnonzero(changes), prepend=-1, append=len(changes))
-        return int(sizes @ sizes)
-
-    phases = (np.arange(_PHASES) + 0.5) / _PHASES
-    scores = np.array([togetherness(phase) for phase in phases])
-    # Of equally good ones, that farthest from the others keeps clear of rounding errors.
-    best = np.exp(2j * np.pi * phases[scores == scores.max()]).sum()
-    phase = np.angle(best) / (2 * np.pi) if (scores < scores.max()).any() else 0.5
-    frames = np.floor(places - phase)
-    return (frames + np.median((places - frames)[sample])) * frame
 
 
 def without_scan_order(
@@ -74,9 +74,10 @@ def without_scan_order(
     spikes stay as they are.
     """
     spikes, bin_size = binned.end_to_end(), binned.bin_size
-    frame = frame_length(spikes) or 0.0
+    own = frame_length(spikes) or 0.0
     # Sparse frames show only in all neurons together, and those of several planes in each alone.
-    frame = frame if frame > 0.75 * binned.frame else binned.frame
+    is_scanned = own > 1.5 * binned.frame
+    frame = own if is_scanned else binned.frame
     if not frame:
         return binned, spikes, 0.0 if any_bin else bin_size
     if any_bin and not math.isclose(frame, bin_size, rel_tol=1e-6):
@@ -84,10 +85,10 @@ def without_scan_order(
     listed, trials = binned.listed, binned.listed.trials()
     lengths = np.diff(binned.trial_edges) / bin_size
     edges = offsets(np.ceil(lengths - 1e-6).astype(np.int64))
-    times = _on_frames(listed.times, trials, frame)
-    if frame < 1.5 * binned.frame and np.abs(times - listed.times).max() > 1e-6:
-        times = listed.times  # these lie on frames already, whose phase differs between trials
-    since = times - binned.trial_starts[trials]
+    if is_scanned:
+        since = times_of_frames(spikes, trials, frame) - spikes.trial_edges[trials]
+    else:
+        since = listed.times - binned.trial_starts[trials]
     places = (since / bin_size).clip(0, np.diff(edges)[trials] - 1e-3) + edges[trials]
     raster = Raster.from_spikes(spikes.neurons, np.floor(places + 1e-4), spikes.n_neurons, edges)
     moved = replace(spikes, times=places * bin_size, trial_edges=edges * bin_size, frame=frame)

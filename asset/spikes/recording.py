@@ -149,8 +149,8 @@ class Recording(Mapping[Hashable, pq.Quantity]):
         Parameters
         ----------
         activity : array_like, sparse matrix or pynapple TsdFrame
-            0 and 1, counts of spikes, or amplitudes. A frame in which any neuron is NaN counts as
-            not observed.
+            0 and 1, counts of spikes, or amplitudes. A frame in which any neuron is NaN or masked
+            counts as not observed.
         frame_rate : float or Quantity
             Frames per second. A ``TsdFrame`` has its own times, ids and axes, and takes no option
             but ``threshold``.

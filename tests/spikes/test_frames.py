@@ -113,6 +113,8 @@ def test_counts_thresholds_and_missing_frames():
     assert times([[0.2, 0.6], [0.6, 0.9]], threshold=[0.5, 0.8])[0] == [[1], [1]]
     recording = times([[1, np.nan, 0, 1], [0, np.nan, 1, 0]])[1]
     assert recording.trials.magnitude.tolist() == [[0, 1], [2, 4]]
+    masked = np.ma.masked_equal([[1, 7, 0, 1], [0, 7, 1, 0]], 7)
+    assert times(masked)[1] == times(list(masked))[1] == recording
 
 
 @pytest.mark.parametrize(
@@ -148,3 +150,57 @@ def test_a_tsdframe_with_a_pause_and_rounded_times():
     with pytest.raises(ValueError, match="threshold="):
         bin_by_default(frames * 0.7, False)
     assert Recording.from_frames(frames * 0.7, threshold=0.5) == Recording.from_frames(frames)
+
+
+def scanned(pause=0.0, jitter=0.0, own_jitter=0.0, rate=30, share=0.01, seed=0):
+    """Cells that fire together now and then, with each spike's frame in order of time."""
+    rng = np.random.default_rng(seed)
+    active = rng.random((40, 6000)) < share
+    active[:, rng.integers(0, 6000, 60)] |= rng.random((40, 60)) < 0.7
+    clock = 1 + np.arange(6000) / rate + np.repeat(np.cumsum(pause * rng.uniform(1, 2, 20)), 300)
+    clock += rng.normal(0, jitter, 6000)
+    cells, frames = np.nonzero(active)
+    times = clock[frames] + rng.permutation(40)[cells] / 42 / rate
+    times += rng.normal(0, own_jitter, len(times))
+    return (times * pq.s, cells), frames[np.lexsort((cells, times))]
+
+
+@pytest.mark.parametrize("share", [0.01, 0.1])
+@pytest.mark.parametrize(
+    "clock",
+    [
+        {},
+        {"pause": 1.0},
+        {"pause": 0.02},
+        {"jitter": 0.002},
+        {"own_jitter": 0.002},
+        {"pause": 5.0, "jitter": 0.002},
+        {"pause": 1.0, "jitter": 0.002, "rate": 7.5},
+    ],
+    ids=str,
+)
+def test_a_scan_gives_one_time_to_each_frame_whatever_its_clock_does(clock, share):
+    spikes, frames = scanned(**clock, share=share)
+    binned = bin_by_default(spikes, False)
+    _, found, frame = without_scan_order(binned, True)
+    assert frame == pytest.approx(1 / clock.get("rate", 30), rel=0.01)
+    assert (np.diff(found.times) >= 0).all()
+    assert np.abs(found.times - binned.end_to_end().times).max() < 1.2 * frame
+    # Where jitter mixes the spikes of two frames, they trade places.
+    np.testing.assert_array_equal(np.diff(found.times) > 0, np.diff(np.sort(frames)) > 0)
+
+
+@pytest.mark.parametrize("kind", ["poisson", "fast_rhythm", "phase_locked", "rhythm_bursts"])
+def test_rhythms_are_no_frames(kind):
+    spikes = asset.simulate.background(kind, 40, 3 * pq.Hz, 60 * pq.s, rng=0)
+    assert without_scan_order(bin_by_default(spikes, False), True)[2] == 0
+
+
+def test_a_response_to_a_steady_stimulus_is_no_scan():
+    rng = np.random.default_rng(0)
+    trains = [
+        np.append(np.flatnonzero(rng.random(400) < 0.5) / 4 + cell / 200, rng.uniform(0, 100, 10))
+        for cell in range(20)
+    ]
+    binned = bin_by_default([np.sort(train) * pq.s for train in trains], False)
+    assert without_scan_order(binned, True)[2] == 0

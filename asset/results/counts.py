@@ -7,6 +7,7 @@ import numpy as np
 
 from asset.core.checks import probability
 from asset.core.extras import require
+from asset.core.ids import repeated_indices
 from asset.spikes.binning import BinnedSpikes
 from asset.spikes.intervals import read_intervals
 
@@ -46,15 +47,40 @@ def _epochs(given: Any) -> dict[Hashable, np.ndarray]:
     return dict(enumerate(bounds[:, None]))
 
 
+def _labels_by_id(labels: Mapping[Hashable, Any], spikes: BinnedSpikes) -> np.ndarray:
+    ids = spikes.trial_ids or range(len(spikes.trial_starts))
+    if missing := [key for key in ids if key not in labels]:
+        raise ValueError(f"labels has none for trial {missing[0]!r}")
+    return np.fromiter((labels[key] for key in ids), object)
+
+
+def _codes_of_parts(codes: np.ndarray, spikes: BinnedSpikes) -> np.ndarray:
+    """From one for each trial as it was given, or for each that unobserved time left of those."""
+    n_trials = len(spikes.trial_starts)
+    sizes = spikes.trial_parts or [1] * n_trials
+    owners = repeated_indices(sizes)
+    readings = [codes[owners]] if len(codes) == len(sizes) else []
+    if len(codes) == n_trials and not (readings and np.diff(codes)[np.diff(owners) == 0].any()):
+        readings.append(codes)
+    if not readings:
+        raise ValueError(f"there are {len(codes)} labels for {len(sizes)} trials")
+    if not np.array_equal(readings[0], readings[-1]):
+        raise ValueError(
+            "these labels fit both the trials as given and those that unobserved time left of "
+            "them: give a mapping from each trial_id to its label"
+        )
+    return readings[0]
+
+
 def _trials_by_label(labels: Any, spikes: BinnedSpikes, pandas: Any) -> list[tuple[Any, Any]]:
     if not spikes.has_trials:
         raise ValueError("labels need trials, and this result has none: give epochs")
-    if isinstance(labels, str | Mapping | Set) or not np.iterable(labels):
+    if isinstance(labels, str | Set) or not np.iterable(labels):
         raise TypeError(f"labels must list a label for each trial, not be {labels!r}")
-    listed = np.fromiter(labels, object)
-    if len(listed) != len(spikes.trial_starts):
-        raise ValueError(f"there are {len(listed)} labels for {len(spikes.trial_starts)} trials")
+    is_by_id = isinstance(labels, Mapping)
+    listed = _labels_by_id(labels, spikes) if is_by_id else np.fromiter(labels, object)
     codes, names = pandas.factorize(listed, use_na_sentinel=False)
+    codes = codes if is_by_id else _codes_of_parts(codes, spikes)
     return [(name, codes == code) for code, name in enumerate(names)]
 
 

@@ -50,6 +50,8 @@ class BinnedSpikes:
     trial_ids: list[Hashable] | None = None
     #: The time between frames, where all spikes lie on some, or else 0.
     frame: float = 0.0
+    #: Where unobserved time cut the trials as given: how many of these each of them became.
+    trial_parts: list[int] | None = None
 
     @cached_property
     def listed(self) -> SpikeList:
@@ -231,8 +233,10 @@ class Cut:
         starts = np.array([window.start for window in windows])
         clocks = starts, self.has_trials, shared_clock
         raster, ids = rasterize(windows, bin_size), self.records[0].ids
-        trial_ids = own[0].ids if len(own) == 1 and own[0] else None
-        binned = BinnedSpikes(raster, ids, bin_size, *clocks, unsorted, trial_ids, self.frame)
+        trial_ids, parts = (own[0].ids, own[0].parts) if len(own) == 1 and own[0] else (None, None)
+        binned = BinnedSpikes(
+            raster, ids, bin_size, *clocks, unsorted, trial_ids, self.frame, parts
+        )
         if len(windows) > 1 and not self.is_disjoint:
             bounds = np.column_stack([starts, starts + np.diff(binned.trial_edges)])
             bounds[~self._stated_bounds()] = np.nan

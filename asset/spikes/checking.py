@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from asset.core.ids import repeated_indices
 from asset.core.wording import warn
 from asset.spikes import intervals
 from asset.spikes.labels import Selection
@@ -156,4 +157,6 @@ def _cut(trials: Trials, observed: np.ndarray) -> Trials:
     )
     ids = range(len(trials.bounds)) if trials.ids is None else trials.ids
     offsets = None if trials.offsets is None else trials.offsets[owners]
-    return Trials(parts, offsets, trials.open_ended, [ids[owner] for owner in owners])
+    sizes = trials.parts or [1] * len(trials.bounds)
+    left = np.bincount(repeated_indices(sizes)[owners], minlength=len(sizes)).tolist()
+    return Trials(parts, offsets, trials.open_ended, [ids[owner] for owner in owners], left)

@@ -18,6 +18,8 @@ class Trials:
     open_ended: bool = False
     #: The source's own label for each, if it has any.
     ids: list[Hashable] | None = None
+    #: Where unobserved time cut the trials as given: how many of these each of them became.
+    parts: list[int] | None = None
 
 
 @dataclass(frozen=True, eq=False)

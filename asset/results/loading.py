@@ -53,8 +53,10 @@ def load(path: str | os.PathLike[str]) -> Result:
         trial_ids = list(map(archive.decode_id, header.get("trial_ids") or ())) or None
         if trial_ids and len(trial_ids) != len(starts):
             raise ValueError("its trial_ids do not fit its trials")
-        frame = float(header.get("frame", 0))
-        spikes = BinnedSpikes(raster, ids, settings["bin_size"], *clocks, listed, trial_ids, frame)
+        if (parts := header.get("trial_parts")) and (min(parts) < 0 or sum(parts) != len(starts)):
+            raise ValueError("its trial_parts do not fit its trials")
+        details = trial_ids, float(header.get("frame", 0)), parts
+        spikes = BinnedSpikes(raster, ids, settings["bin_size"], *clocks, listed, *details)
         common = spikes, settings, header["seed"], header["versions"]
         tables = {name: _table(arrays, name, kind) for name, kind in ARRAY_TABLES.items()}
         history = History.from_header(header.get("history", {}))

@@ -239,8 +239,9 @@ class Result:
             a group, but a Neo epoch is grouped by its labels. Or a mapping from each group's name
             to such intervals, or to one pair. An occurrence counts where its middle lies, or that
             of its event. With trials on clocks of their own, the epochs apply to each trial.
-        labels : sequence, optional
-            One for each trial. With ``epochs`` too, each epoch is split by label.
+        labels : sequence or mapping, optional
+            One for each trial as it was given, even if unobserved time has split or dropped it, or
+            a mapping from each ``trial_id``. With ``epochs`` too, each epoch is split by label.
         confidence : float
             Of the intervals. They are exact for independent occurrences, and too narrow for
             those that come in bouts. They say nothing of other sessions or animals.
@@ -341,6 +342,7 @@ class Result:
             "versions": self.versions,
             "ids": self.spikes.ids,
             "trial_ids": self.spikes.trial_ids,
+            "trial_parts": self.spikes.trial_parts,
             "has_trials": bool(self.spikes.has_trials),
             "shared_clock": bool(self.spikes.shared_clock),
             "frame": float(self.spikes.frame),

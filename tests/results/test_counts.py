@@ -4,7 +4,7 @@ import quantities as pq
 from scipy import stats
 
 import asset
-from tests.replays import QUICK, detected, matched, trains
+from tests.replays import QUICK, TEMPLATES, detected, matched, trains
 
 pytest.importorskip("pandas")
 
@@ -91,3 +91,33 @@ def test_candidates_are_not_passed_off_as_no_occurrences():
     for method in (untested.count, untested.to_neo):
         with pytest.raises(ValueError, match="alpha=None"):
             method()
+
+
+def in_cut_trials(**options):
+    """Of four trials with 2, 2, 1 and 1 occurrences, the first is split and the last dropped."""
+    whole = trains()
+    trials, observed = [[0, 4], [4, 8], [10, 12], [12, 20]] * pq.s, [[0, 2], [2.5, 12]] * pq.s
+    with pytest.warns(UserWarning, match="leaves 4"):
+        cut = asset.Recording(whole, trials=trials, observed=observed, **options)
+    return asset.match(cut, TEMPLATES, alpha=0.01, **QUICK)
+
+
+@pytest.mark.parametrize("ids", [None, [1, 2, 3, 4], "dcba"])
+def test_labels_stay_with_trials_that_were_split_or_dropped(ids, tmp_path):
+    in_cut_trials(trial_ids=ids).save(tmp_path / "a.asset")
+    table = asset.load(tmp_path / "a.asset").count(labels=["tone", "blank", "tone", "late"])
+    assert first(table, "label", "count", "observed_s") == [
+        ["tone", 3, 5.5],
+        ["blank", 2, 4],
+        ["late", 0, 0],
+    ]
+
+
+def test_labels_that_fit_both_the_given_and_the_cut_trials_are_asked_about():
+    result = in_cut_trials(trial_ids="abcd")
+    with pytest.raises(ValueError, match="mapping from each trial_id"):
+        result.count(labels=["early", "early", "late", "late"])
+    table = result.count(labels={"a": "early", "b": "early", "c": "late"})
+    assert first(table, "label", "count") == [["early", 4], ["late", 1]]
+    with pytest.raises(ValueError, match="none for trial 'c'"):
+        result.count(labels={"a": "early", "b": "early"})

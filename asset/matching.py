@@ -20,6 +20,7 @@ from asset.search.footprint import Allowance, Footprint, binning_within
 from asset.search.matches import EVENT_SHUFFLES, SCAN_SHUFFLES, MatchSearch
 from asset.search.searcher import Searcher
 from asset.spikes.binning import BinnedSpikes
+from asset.spikes.doubts import warn_of_events_outside
 from asset.spikes.frames import without_scan_order
 from asset.spikes.grid import DEFAULT_BIN_SIZE, bin_by_default
 from asset.spikes.intervals import read_intervals
@@ -168,4 +169,5 @@ def _in_trials(bounds: np.ndarray, binned: BinnedSpikes) -> Events:
             f"{bounds.max():.12g} s, and the data {starts.min():.12g} to "
             f"{(starts + lengths).max():.12g} s"
         )
+    warn_of_events_outside(stop > first)
     return Events(first, stop, np.where(stop > first, trials, -1))

@@ -1,5 +1,7 @@
 """Warnings about spikes that can be analysed, but probably not as the user meant."""
 
+import numpy as np
+
 from asset.core.wording import warn
 from asset.spikes.record import SpikeRecord
 from asset.spikes.windows import Window
@@ -29,4 +31,13 @@ def warn_of_windows_beside_spikes(spikes: SpikeRecord, windows: list[Window]) ->
         warn(
             f"the spikes run from {first:.12g} s to {last:.12g} s, wholly outside {which}: "
             "check that the clock and the unit are the same"
+        )
+
+
+def warn_of_events_outside(is_inside: np.ndarray) -> None:
+    """Events that hold no observed time hint at another clock."""
+    if count := np.count_nonzero(~is_inside):
+        warn(
+            f"{count} of the {len(is_inside)} events lie outside the data or have no length, and "
+            "are not tested: check that the clock and the unit are the same"
         )

@@ -9,6 +9,8 @@ from asset.core.streams import StandardError
 _WHOLE_PHRASES = {
     "trials=False": "--no-trials",
     "trials=": "--trials-from",
+    "header=True": "--header yes",
+    "header=False": "--header no",
     "report=False": "--no-report",
     "overwrite=True": "--overwrite",
     "reverse=": "--forward-only",

@@ -31,15 +31,25 @@ READING = {
     "include_noise": {"action": "store_true", "help": "also read units labelled noise"},
     "id_column": _option(values.columns, "COLUMN", "the ids' column: a name, or a number from 0"),
     "time_column": _option(values.column, "COLUMN", "the times' column, likewise"),
-    "ignore_columns": _option(values.columns, "COLUMN,...", "that only describe the spikes"),
+    "ignore_columns": _option(values.columns, "COLUMN,...", "that only describe the rows"),
     "units_in": _option(str, "AXIS", "columns or rows: the file has one for each unit"),
     "threshold": _option(float, "LEVEL", "above which a frame's amplitude is an event"),
     "variable": _option(str, "NAME", "which of the file's variables, tables or blocks to read"),
+    "header": _option(values.yes_or_no, "yes|no", "whether a first row of numbers is a header"),
     "decimal": _option(str, "MARK", "the decimal mark of a text file: . or ,"),
     "encoding": _option(str, "NAME", "of a text file that is not UTF-8, such as utf-16"),
     "format": _option(str, "NAME", "such as nwb, phy, suite2p, text, neo or a Neo reader"),
 }
-#: Likewise for detect.
+#: Those of read_trials, each with the word that follows "--trials-" or "--events-" in its option.
+INTERVALS = {
+    "time_unit": ("unit", READING["time_unit"]),
+    "sampling_rate": ("rate", READING["sampling_rate"]),
+    "start_column": ("start", _option(values.column, "COLUMN", "a name, or a number from 0")),
+    "stop_column": ("stop", _option(values.column, "COLUMN", "likewise")),
+    "duration_column": ("duration", _option(values.column, "COLUMN", "in place of a stop")),
+    **{name: (name, READING[name]) for name in ("variable", "header", "decimal", "encoding")},
+}
+#: Keyword arguments of detect, each with the option of the same name.
 SEARCH = {
     "durations": _option(
         values.time, ("SHORTEST", "LONGEST"), "of the sequences to look for; by default 15ms 20s"
@@ -110,6 +120,12 @@ def _add_output(parser: Any, required: bool = True) -> None:
     parser.add_argument("--no-report", action="store_true", help="write no HTML report")
 
 
+def _add_intervals(parser: Any, name: str) -> None:
+    group = parser.add_argument_group(f"reading the file of --{name}")
+    for word, details in INTERVALS.values():
+        group.add_argument(f"--{name}-{word}", **details)
+
+
 def _add_recording(parser: Any) -> None:
     parser.add_argument("file", metavar="FILE", help="spikes: a file, or a sorter's folder")
     _add_output(parser)
@@ -121,7 +137,7 @@ def _add_recording(parser: Any) -> None:
         "--trials-from", **_option(values.columns, "NAME", "another interval table or column")
     )
     source.add_argument("--no-trials", action="store_true", help="ignore the file's trials")
-    trials.add_argument("--trials-unit", metavar="UNIT", help="of the times in --trials")
+    _add_intervals(parser, "trials")
 
 
 def _add_running(parser: Any, options: dict[str, dict[str, Any]]) -> None:
@@ -145,7 +161,7 @@ def _add_match(parser: Any) -> None:
     search.add_argument(
         "--events", metavar="FILE", help="a table of starts and stops to test one by one"
     )
-    search.add_argument("--events-unit", metavar="UNIT", help="of the times in --events")
+    _add_intervals(parser, "events")
     _add_running(parser, {"backend": RUNNING["backend"]})
 
 

@@ -35,6 +35,13 @@ def alpha(text: str) -> float | None:
     return None if text.lower() == "none" else float(text)
 
 
+def yes_or_no(text: str) -> bool:
+    """``yes`` or ``no``."""
+    if text.lower() not in ("yes", "no"):
+        raise argparse.ArgumentTypeError(f"{text!r} is neither yes nor no")
+    return text.lower() == "yes"
+
+
 def column(text: str) -> str | int:
     """A column's number, or else its name."""
     return int(text) if text.isdecimal() else text

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from asset.io import cells, rows, wide
+from asset.io import cells, frames, tables, wide
 from asset.io.clock import Clock
 from asset.io.columns import OTHER_LAYOUTS, is_id, is_time, unit_in
 from asset.io.errors import ReadError
@@ -39,12 +39,28 @@ def _is_events(matrix: Any) -> bool:
 
 def _is_activity(array: Any, options: Options) -> bool:
     """Whether a matrix is one of neurons and frames, as opposed to one of times."""
-    if options.given.keys() & {"id_column", "time_column"} and not is_sparse(array):
+    if options.given.keys() & {"id_column", "time_column"}:
         return False
     if "threshold" in options.given or _is_events(array):
         return True
     is_large = min(array.shape) > _MOST_COLUMNS
     return is_large and not _holds_trains(array) and not _holds_trains(array.T)
+
+
+def table_of(array: np.ndarray, stated: Clock, first_id: int = 0) -> ArrayTable:
+    """The columns of a matrix or of a record array."""
+    if array.dtype.names:
+        return ArrayTable([array[field] for field in array.dtype.names], array.dtype.names, stated)
+    return ArrayTable(array.T, None, stated, first_id)
+
+
+def structs_of(variables: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    """The arrays named ``struct.field`` by their struct, and all others under ``""``."""
+    structs: dict[str, dict[str, Any]] = {}
+    for path, array in variables.items():
+        parent, _, name = path.rpartition(".")
+        structs.setdefault(parent, {})[name] = array
+    return structs
 
 
 def from_array(array: Any, name: str, options: Options, first_id: int = 0) -> SpikeRecord:
@@ -55,11 +71,12 @@ def from_array(array: Any, name: str, options: Options, first_id: int = 0) -> Sp
             f"the id and the time of each spike. {OTHER_LAYOUTS}"
         )
     stated = Clock(unit_in(name) if is_time(name) else None)
+    if is_sparse(array):
+        return frames.of_matrix(array, options.units_in, options, first_id=first_id)
     if array.dtype.names:
-        columns = [array[field] for field in array.dtype.names]
-        return rows.record_of(ArrayTable(columns, array.dtype.names, stated), options)
+        return tables.record_of(table_of(array, stated), options)
     if _is_activity(array, options):
-        return wide.counted_from(first_id, wide.frames_of(array, options.units_in, options))
+        return frames.record_of(table_of(array, stated, first_id), options)
     units_in = options.units_in
     if units_in is None and min(array.shape) > 2 and _holds_trains(array) != _holds_trains(array.T):
         is_by_row = _holds_trains(array)
@@ -69,8 +86,8 @@ def from_array(array: Any, name: str, options: Options, first_id: int = 0) -> Sp
             raise ReadError(f"its times rise along both rows and columns. {OTHER_LAYOUTS}")
     else:
         is_by_row = units_in == "rows"
-    table = ArrayTable(list(array if is_by_row else array.T), None, stated, first_id)
-    return wide.columns_of(table, options) if units_in else rows.record_of(table, options)
+    table = table_of(array.T if is_by_row else array, stated, first_id)
+    return tables.record_of(table, options.changed(units_in=units_in and "columns"))
 
 
 def _tables_of_vectors(
@@ -97,22 +114,18 @@ def _likeliest(
     if rasters or options.given.keys() & {"threshold", "units_in"}:
         return options.pick(paths, "table")
     # Large matrices of amplitudes, beside anything else, are waveforms or signals.
-    tables = [p for p in paths if p not in matrices or min(matrices[p].shape) <= _MOST_COLUMNS]
-    return named[0] if len(named) == 1 else options.pick(tables or paths, "table")
+    small = [p for p in paths if p not in matrices or min(matrices[p].shape) <= _MOST_COLUMNS]
+    return named[0] if len(named) == 1 else options.pick(small or paths, "table")
 
 
 def from_variables(
     variables: Mapping[str, Any], options: Options, first_id: int = 0, stated: Clock | None = None
 ) -> SpikeRecord:
     """Read the spikes among named arrays. A struct's fields are named ``struct.field``."""
-    structs: dict[str, dict[str, Any]] = {}
-    for path, array in variables.items():
-        parent, _, name = path.rpartition(".")
-        structs.setdefault(parent, {})[name] = array
     found: dict[str, Callable[[], SpikeRecord]] = {}
     #: Those whose names speak of spike times, and so go before the others.
     named = []
-    for parent, fields in structs.items():
+    for parent, fields in structs_of(variables).items():
         prefix = parent + "." * bool(parent)
         for name, array in fields.items():
             if cells.holds_trains(array, name):
@@ -122,7 +135,7 @@ def from_variables(
         named += [prefix + name for name in cells.names_of_times(fields)]
         vectors = {name: v.ravel() for name, v in fields.items() if is_vector(v) and v.size > 1}
         if table := _tables_of_vectors(vectors, options):
-            found[parent or table[0]] = partial(rows.record_of, table[1], options)
+            found[parent or table[0]] = partial(tables.record_of, table[1], options)
             named.append(parent or table[0])
     if not found:
         shapes = ", ".join(f"{name} {array.shape}" for name, array in list(variables.items())[:8])

@@ -59,12 +59,18 @@ def names_of_times(fields: Mapping[str, Any]) -> list[str]:
     return names
 
 
+def unwrapped(array: Any) -> Any:
+    """Cells that each hold a single value as one plain array. Anything else stays as it is."""
+    if _is_cell(array) and all(getattr(cell, "size", 0) == 1 for cell in array.flat):
+        return np.array([cell.item() for cell in array.flat])
+    return array
+
+
 def _per_cell(fields: Mapping[str, Any], n_cells: int) -> dict[str, np.ndarray]:
     """The fields with one value for each cell."""
     found = {}
     for name, array in fields.items():
-        if _is_cell(array) and all(getattr(cell, "size", 0) == 1 for cell in array.flat):
-            array = np.array([cell.item() for cell in array.flat])
+        array = unwrapped(array)
         if is_vector(array) and array.size == n_cells and not is_time(name):
             found[name] = array.ravel()
     return found
@@ -97,6 +103,7 @@ def _trials_of_cells(
             "that tell units apart, trials= as the field that tells trials apart, or "
             f"ignore_columns= to number the trains; its fields are {listing(beside.names)}"
         )
+    options.note(beside.names, trials=columns)
     return beside.joined(columns)
 
 
@@ -106,6 +113,7 @@ def _flat(name: str, fields: Mapping[str, Any], options: Options, stated: Clock)
     properties, sizes = _per_cell(fields, len(trains)), list(map(len, trains))
     beside = ArrayTable(list(properties.values()), list(properties))
     ids, id_fields = _ids(beside, len(trains), options)
+    options.note([name, *id_fields], ids=range(1, 1 + len(id_fields)), times=[0])
     record = from_plain_trains(trains, [ids.names[k] for k in ids.codes], options.clock, stated)
     if len(ids.names) < len(trains):
         return _by_trial(record, ids, _trials_of_cells(beside, ids, id_fields, options), properties)

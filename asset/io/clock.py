@@ -88,7 +88,7 @@ class Clock:
         rate = self.rate or stated.rate
         return 1 / rate if is_samples and rate else 0.0
 
-    def seconds(self, values: np.ndarray, stated: "Clock") -> np.ndarray:
+    def seconds(self, values: np.ndarray, stated: "Clock", are_spikes: bool = True) -> np.ndarray:
         """The file's ``values`` in seconds.
 
         Seconds in float32 stay so, since binning then allows for their rounding.
@@ -96,7 +96,7 @@ class Clock:
         if values.dtype.kind not in "iuf":
             raise ReadError(f"its times are of type {values.dtype}, not numbers")
         ticks = self.ticks_per_second(stated)
-        if stated == SECONDS_BY_CONVENTION and self == Clock():
+        if are_spikes and stated == SECONDS_BY_CONVENTION and self == Clock():
             _refuse_unlike_seconds(values)
         is_assumed = not self.unit and (self.rate or stated.unit == SAMPLES)
         if is_assumed and not are_whole(values):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from asset.core.wording import listing, warn
+from asset.core.wording import listing
 from asset.io.clock import UNIT_NAMES
 from asset.io.errors import ReadError
 from asset.io.options import Column, Options
@@ -35,6 +35,15 @@ _CHANNEL_WORDS = {"channel", "chan", "ch", "electrode", "tetrode", "shank", "pro
 _TRIAL_WORDS = {"trial", "sweep", "repetition", "segment"}
 _MEASURES = re.compile(r"amp|ampl|amps|amplitudes?|depths?|[uµμm]v|[uµμ]m")
 _BARE_IDS = {"id", "ids", "i", "name", "label"}
+# As pandas, R, MATLAB and spreadsheets name the columns that have no names.
+_NUMBERED = re.compile(r"(|V|X|Var|Column ?)\d+")
+_ONLY_TIME = {*_TIME_WORDS, *UNIT_NAMES, "in"}
+_BOUND = re.compile(
+    r"t?(?:(?P<start>start|begin|onset)|(?P<stop>stop|end|offset)|(?P<duration>duration))"
+    r"(?:time)?s?"
+)
+# The last two are how ALF's intervals become columns.
+_WHOLE_BOUNDS = {"from": "start", "to": "stop", "intervals 0": "start", "intervals 1": "stop"}
 
 
 def words(name: str) -> list[str]:
@@ -85,6 +94,17 @@ def is_trial(name: str) -> bool:
     return _names_one_of(name, _TRIAL_WORDS)
 
 
+def bound_of(name: str) -> tuple[str, tuple[str, ...]] | None:
+    """Whether a column of this name holds a "start", "stop" or "duration", and of what."""
+    rest = [w for w in words(re.sub(r"[(\[].*", "", name)) if w not in _ONLY_TIME]
+    if edge := _WHOLE_BOUNDS.get(" ".join(rest)):
+        return edge, ()
+    found = [match for word in rest if (match := _BOUND.fullmatch(word))]
+    if len(found) != 1:
+        return None
+    return str(found[0].lastgroup), tuple(word for word in rest if word != found[0][0])
+
+
 def is_spike_flag(name: str) -> bool:
     """Whether a column of this name, if it holds counts, says which rows are spikes."""
     return set(words(name)) - {"is", "has"} in [
@@ -130,7 +150,8 @@ class Roles:
     others: tuple[int, ...]
 
 
-def _chosen(names: Sequence[str], options: Options, option: str) -> tuple[int, ...]:
+def chosen_columns(names: Sequence[str], options: Options, option: str) -> tuple[int, ...]:
+    """The positions of those that an option lists."""
     return tuple(find(names, column, option) for column in getattr(options, option))
 
 
@@ -138,66 +159,79 @@ def trial_roles(
     names: Sequence[str], options: Options, taken: set[int | None]
 ) -> tuple[tuple[int, ...], list[int]]:
     """The columns of the trials, and those that are still free and not ignored."""
-    taken = taken | set(_chosen(names, options, "ignore_columns"))
-    trials = _chosen(names, options, "trials")
-    named = (
-        [] if trials else [p for p, name in enumerate(names) if is_trial(name) and p not in taken]
-    )
+    taken = taken | set(chosen_columns(names, options, "ignore_columns"))
+    trials = chosen_columns(names, options, "trials")
+    named = [p for p, name in enumerate(names) if name and is_trial(name) and p not in taken]
+    named = [] if trials else named
     if named and options.with_trials:
-        _only(named, names, "trials", "trials")
+        only(named, names, "trials", "trials")
         trials = (named[0],)
-    return trials, [p for p in range(len(names)) if p not in {*taken, *trials, *named}]
+    taken = {*taken, *trials, *named}
+    return trials, [place for place in range(len(names)) if place not in taken]
 
 
 def find_roles(
     names: Sequence[str], could_be_ids: Callable[[int], bool], options: Options
 ) -> Roles:
     """Assign the columns. ``names`` are empty where the table has no header."""
-    ids, chosen = _chosen(names, options, "id_column"), options.time_column
+    ids, chosen = chosen_columns(names, options, "id_column"), options.time_column
     time = None if chosen is None else find(names, chosen, "time_column")
     trials, free = trial_roles(names, options, {time, *ids})
     if time is None:
-        time = _only([p for p in free if is_time(names[p])], names, "times", "time_column")
+        time = only([p for p in free if is_time(names[p])], names, "times", "time_column")
     free = [place for place in free if place != time]
     if not ids:
         units = [p for p in free if is_unit(names[p])]
         channels = [p for p in free if is_channel(names[p])]
         bare = [p for p in free if is_id(names[p]) and p not in channels]
-        found = _only(units or bare or channels, names, "ids", "id_column")
+        found = only(units or bare or channels, names, "ids", "id_column")
         ids = () if found is None else (found,)
     free = [place for place in free if place not in ids]
-    if time is None and not ids and len(free) == 2:
-        likely = [place for place in free if could_be_ids(place)]
-        if len(likely) == 1:
+    # Only columns without names are told apart by what they hold.
+    unnamed = [place for place in nameless(names) if place in free]
+    if unnamed and len(unnamed) == (time is None) + (not ids):
+        if not ids and len(likely := list(filter(could_be_ids, unnamed))) == 1:
             ids = (likely[0],)
-            free.remove(likely[0])
-    if len(free) == 1 and time is None and ids:
-        time = free[0]
-    elif len(free) == 1 and time is not None and not ids and could_be_ids(free[0]):
-        ids = (free[0],)
+        if ids and time is None:
+            [time] = set(unnamed).difference(ids)
     if time is None or not ids:
-        raise ReadError(_undecided(names))
-    for place in free:
-        if names[place] and place in (time, *ids):
-            what, option = ("times", "time") if place == time else ("ids", "id")
-            warn(f"Taking {names[place]!r} for the {what}; {option}_column= confirms it")
+        raise ReadError(_undecided(names, time is None, not ids))
     if time in ids:
         raise ReadError("time_column= and id_column= name the same column")
     return Roles(time, ids, trials, tuple(p for p in free if p not in (time, *ids)))
 
 
-def _only(places: list[int], names: Sequence[str], what: str, option: str) -> int | None:
+def nameless(names: Sequence[str]) -> list[int]:
+    """All columns but an index, if there is no header or one that only counts, as "V1,V2" does."""
+    if not any(names):
+        return list(range(len(names)))
+    named = [place for place, name in enumerate(names) if name]
+    is_counting = all(_NUMBERED.fullmatch(names[place]) for place in named)
+    return named if is_counting else []
+
+
+def only(places: list[int], names: Sequence[str], what: str, option: str) -> int | None:
+    """The one of these columns, if there is any."""
     if len(places) > 1:
         rivals = listing(names[place] for place in places)
         raise ReadError(f"the {what} could be in any of {rivals}: choose with {option}=")
     return places[0] if places else None
 
 
-def _undecided(names: Sequence[str]) -> str:
+def described(names: Sequence[str]) -> str:
+    """The columns, for a message that asks to choose among them."""
+    if not any(names):
+        return f"its {len(names)} unnamed columns, counted from 0,"
+    if any(map(str.isdecimal, names)):  # a number in an option is a position, not such a name
+        return listing(f"{name} (column {place})".strip() for place, name in enumerate(names))
+    return listing(names)
+
+
+def _undecided(names: Sequence[str], lacks_time: bool, lacks_ids: bool) -> str:
     if len(names) < 2:
         return "it needs two columns, one of ids and one of times, with a row for each spike"
-    which = listing(names) if any(names) else f"its {len(names)} unnamed columns"
+    roles = ["id"] * lacks_ids + ["time"] * lacks_time
     return (
-        f"cannot tell which of {which} hold the id and the time of each spike: give id_column= and "
-        f"time_column={'' if any(names) else ', counted from 0'}. {OTHER_LAYOUTS}"
+        f"cannot tell which of {described(names)} hold the {' and the '.join(roles)} of each "
+        f"spike: give {' and '.join(role + '_column=' for role in roles)}. {OTHER_LAYOUTS}"
     )

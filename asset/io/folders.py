@@ -21,4 +21,6 @@ def only(folders: list[Path], path: Path, missing: str) -> Path:
         return folders[0]
     names = listing(folder.relative_to(path) for folder in folders)
     cause = f"choose among {names}" if folders else f"no {missing}"
+    if path in folders:
+        cause += ", or give one of its own files"
     raise ReadError(f"it is not the folder of one sorting: {cause}")

@@ -6,9 +6,11 @@ from pathlib import Path
 from asset.core.extras import require
 from asset.io import (
     alf,
+    caiman,
     folders,
     klusters,
     matlab,
+    minian,
     neo_formats,
     nest,
     numpy_files,
@@ -30,6 +32,8 @@ READERS: dict[str, Callable[[Path, Options], Source]] = {
     "klusters": klusters.read,
     "spikeinterface": sortings.read,
     "suite2p": suite2p.read,
+    "caiman": caiman.read,
+    "minian": minian.read,
     "nest": nest.read,
     "sonata": sonata.read,
     "text": text.read,
@@ -49,6 +53,7 @@ def _of_folder(path: Path) -> str:
         ("klusters", lambda: klusters.groups(path)),
         ("nest", lambda: any(map(nest.is_nest_file, path.iterdir()))),
         ("suite2p", lambda: suite2p.planes(path)),
+        ("minian", lambda: minian.result_folders(path)),
         ("alf", lambda: alf.sorter_folders(path)),
     ]
     return next((name for name, holds in checks if holds()), "neo")
@@ -60,7 +65,17 @@ def _of_hdf5(path: Path) -> str:
     with reading_as("HDF5"), h5py.File(path, "r") as file:
         if "nwb_version" in file.attrs:
             return "nwb"
+        if caiman.is_result(file):
+            return "caiman"
         return "sonata" if sonata.populations(file) else "neo"
+
+
+def refuse_foreign(path: Path) -> None:
+    """Raise for a format that its own program must export first."""
+    if path.suffix.lower() in (".xls", ".xlsx", ".ods"):
+        raise ReadError("it is a spreadsheet: save its sheet as CSV")
+    if path.suffix.lower() == ".isxd":
+        raise ReadError("it is in Inscopix's own format: export its traces or events as CSV")
 
 
 def format_of(path: Path) -> str:
@@ -72,14 +87,13 @@ def format_of(path: Path) -> str:
         return "phy"
     if path.match("spikes.times.*npy") or path.match("spikes.clusters.*npy"):
         return "alf"
-    if path.name in (suite2p.ACTIVITY, suite2p.VERDICTS) and path.parent in suite2p.planes(path):
+    if path.name in (suite2p.ACTIVITY, suite2p.VERDICTS) and suite2p.planes(path):
         return "suite2p"
     if klusters.groups(path):
         return "klusters"
     if nest.is_nest_file(path):
         return "nest"
-    if suffix in (".xls", ".xlsx", ".ods"):
-        raise ReadError("it is a spreadsheet: save its sheet of spikes as CSV")
+    refuse_foreign(path)
     if suffix in (".h5", ".hdf5"):
         return _of_hdf5(path)
     is_text = suffix in _TEXT_SUFFIXES or suffix in text.OPENERS

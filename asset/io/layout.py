@@ -4,20 +4,25 @@ import bisect
 import csv
 import itertools
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from asset.io import spelling
 from asset.io.clock import UNIT_NAMES, Clock
 from asset.io.columns import is_id, is_time, unit_in, words
 from asset.io.errors import ReadError
+from asset.io.options import Options
 from asset.spikes.units import positive_hertz
 
+#: Whether a name is that of a column which, beside one of times, the table is read for.
+KeyTest = Callable[[str], object]
 #: The table must begin within this many lines.
 HEAD_LINES = 1000
 WHITESPACE = " "
 #: A comment mark counts only before a space, since ``#3`` may be an id and ``#N/A`` a lost time.
 COMMENT = re.compile(r"[ \t]*(?:(?:#+|%+|//)(?:[ \t].*|[^\s,;|]*)|```.*)")
 _ROW_OF_NUMBERS = re.compile(r"\d[\d\s.,;|]*")
+_ANY_VALUE = re.compile(r"\d|\b(?:true|false)\b", re.IGNORECASE)
 _TWO_CELLS = re.compile(r"\w[\"']*[\s,;|]+[\"'+\-.]*\w")
 _UNIT = "|".join(sorted(UNIT_NAMES, key=len, reverse=True))
 # A statement must begin its clause or name the spikes: "reaction time in ms" is not about them.
@@ -39,11 +44,11 @@ class Layout:
     """Where a text file's table lies."""
 
     separator: str
-    #: Lines before the first row of data.
+    #: Lines before the first row, which may be one without values.
     skipped: int
     #: One for each field of the widest row, empty if unnamed.
     names: list[str]
-    #: As written, to recognise its repeats in files that were joined.
+    #: As written, to recognise its repeats in files that were joined; not if a row could equal it.
     header: str | None
     stated: Clock
     #: The first rows of data, as cells.
@@ -63,8 +68,12 @@ def split(line: str, separator: str) -> list[str]:
     return cells
 
 
+def _is_value(cell: str) -> bool:
+    return spelling.is_number(cell) or cell.lower() in spelling.TRUTH
+
+
 def _is_data(cells: list[str]) -> bool:
-    return sum(map(bool, cells)) >= 2 and any(map(spelling.is_number, cells))
+    return sum(map(bool, cells)) >= 2 and any(map(_is_value, cells))
 
 
 def _header_cells(line: str, separator: str) -> list[str]:
@@ -82,7 +91,7 @@ def _separator(lines: list[str]) -> str:
             cells = [] if COMMENT.fullmatch(line) else split(line, mark)
             if any(map(is_time, cells)) and any(map(is_id, cells)) and line[0] != "#":
                 return mark
-    rows = [line for line in lines if re.search(r"\d", line) and not COMMENT.fullmatch(line)]
+    rows = [line for line in lines if _ANY_VALUE.search(line) and not COMMENT.fullmatch(line)]
     # Below the end of all columns but the longest, rows have a single cell.
     rows = list(itertools.islice(filter(_TWO_CELLS.search, reversed(rows)), 50)) or rows[-50:]
     counts = {mark: sum(_is_data(split(row, mark)) for row in rows) for mark in "\t;|, "}
@@ -110,7 +119,7 @@ def _is_units_row(cells: list[str]) -> bool:
 
 
 def _named_header(
-    lines: list[str], rows: list[list[str]], separator: str, asked: list[str]
+    lines: list[str], rows: list[list[str]], separator: str, asked: list[str], is_key: KeyTest
 ) -> int | None:
     """The line that names the columns, where its names are known ones."""
     data = [number for number, cells in enumerate(rows) if _is_data(cells)]
@@ -125,7 +134,7 @@ def _named_header(
         is_prose = separator not in line or separator == WHITESPACE or COMMENT.fullmatch(line)
         if (is_prose and len(cells) != width) or words(cells[0]) == ["time", "unit"]:
             continue
-        score = any(map(is_time, cells)) + any(map(is_id, cells))
+        score = any(map(is_time, cells)) + any(map(is_key, cells))
         score += 2 * any(words(cell) == words(name) for cell in cells for name in asked)
         if score > best_score:
             best, best_score = number, score
@@ -141,6 +150,29 @@ def _fits_above(line: str, row: str, separator: str) -> bool:
     return len(names) == len(cells) or (len(names) > len(cells) and is_as_wide)
 
 
+def _heads_its_columns(cells: list[str], below: list[list[str]]) -> bool:
+    """Whether a row with numbers is plainly a header, as ``time,3,7`` and pandas' ``,0,1`` are."""
+    if all(map(spelling.is_number, cells)):
+        return False
+    numbers = [spelling.parse(c, spelling.decimal_mark([c]) or ".") for c in cells]
+    found = [number for number in numbers if number is not None]
+    steps = {second - first for first, second in itertools.pairwise(found)}
+    if not steps or not below or len(set(found)) < len(found):
+        return False
+    if min(steps) < 0 and not all(map(float.is_integer, found)):
+        return False
+    for place, cell in enumerate(cells):
+        if numbers[place] is not None or (cell in spelling.NO_VALUE and (cell or place)):
+            continue
+        column = [row[place] for row in below if place < len(row) and row[place]]
+        if not cell:  # an index has a label of its own for each row
+            return len(set(column)) == len(below)
+        is_count = len(found) > 2 and steps == {1}
+        if is_count or is_id(cell) or all(map(spelling.is_number, column or [""])):
+            return True
+    return False
+
+
 def _stated(preamble: list[str]) -> Clock:
     text = "\n".join(preamble)
     units = {UNIT_NAMES[word.lower()] for word in _STATED_UNIT.findall(text)}
@@ -153,40 +185,56 @@ def _stated(preamble: list[str]) -> Clock:
     return Clock(units.pop() if len(units) == 1 else None, rates.pop() if len(rates) == 1 else None)
 
 
-def find_layout(lines: list[str], asked: list[str]) -> Layout:
-    """From a file's first lines and the column names that the caller gave."""
+def _unknown_header(
+    lines: list[str], rows: list[list[str]], first: int, separator: str
+) -> tuple[int | None, int]:
+    """The line of unknown names above the first full row, if any, and the first row of all."""
+    full = lines[first]
+    # A lone number is a damaged spike or the index of an empty frame, not a title.
+    while (
+        first
+        and rows[first - 1]
+        and all(spelling.is_number(c) or c in spelling.NO_VALUE for c in rows[first - 1])
+    ):
+        first -= 1
+    above = [n for n in range(first) if any(map(words, rows[n])) and not _is_units_row(rows[n])]
+    fits = above and _fits_above(lines[above[-1]], full, separator)
+    return above[-1] if fits and not any(map(spelling.is_number, rows[above[-1]])) else None, first
+
+
+def find_layout(lines: list[str], options: Options, is_key: KeyTest) -> Layout:
+    """From a file's first lines."""
     separator = _separator(lines)
     rows = [[] if COMMENT.fullmatch(line) else split(line, separator) for line in lines]
-    header = _named_header(lines, rows, separator, asked)
+    header = _named_header(lines, rows, separator, options.column_names(), is_key)
     start = 0 if header is None else header + 1
     # Below a header, only a row of units is no spike: any other is one, if perhaps damaged.
     begins = _is_data if header is None else lambda cells: cells and not _is_units_row(cells)
     first = next((n for n in range(start, len(rows)) if begins(rows[n])), None)
     if first is None:
-        raise ReadError("it holds no table with the id and the time of a spike in each row")
+        raise ReadError("it holds no table with rows of numbers")
     if header is None:
-        worded = [n for n in range(first) if any(map(words, rows[n]))]
-        above = [n for n in worded if not _is_units_row(rows[n])]
-        if above and _fits_above(lines[above[-1]], lines[first], separator):
-            header = None if any(map(spelling.is_number, rows[above[-1]])) else above[-1]
-    while (
-        header is None
-        and first
-        and rows[first - 1]
-        and all(spelling.is_number(c) for c in rows[first - 1] if c)
-    ):
-        first -= 1  # a lone number is a damaged spike, not a title
+        header, first = _unknown_header(lines, rows, first, separator)
+    below, is_header = [cells for cells in rows[first + 1 :] if cells], options.header
+    if header is None and is_header is None:
+        is_header = _heads_its_columns(rows[first], below)
+    if header is None and is_header and below:
+        header, first = first, first + 1
+    # Rows without values may be frames, which keep their place in time.
+    while first and not rows[first - 1] and not COMMENT.fullmatch(lines[first - 1]):
+        first -= 1
     names = [] if header is None else _header_cells(lines[header], separator)
     if header is not None:
         for cells in rows[header + 1 : first]:
             for place, cell in enumerate(cells[: len(names)]):
-                names[place] += f" ({cell})" if unit_in(cell) and not is_id(names[place]) else ""
+                if unit_in(cell) not in (None, unit_in(names[place])) and not is_id(names[place]):
+                    names[place] += f" ({cell})"
     sample = [cells for cells in rows[first:] if cells]
     return Layout(
         separator,
         first,
         names + [""] * (max(map(len, sample)) - len(names)),
-        None if header is None else lines[header],
+        None if header is None or all(map(spelling.is_number, names)) else lines[header],
         _stated([line for n, line in enumerate(lines[:first]) if n != header]),
         sample,
     )

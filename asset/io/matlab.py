@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -47,7 +48,8 @@ def _flatten(name: str, value: Any) -> Iterator[tuple[str, Any]]:
     if hasattr(value, "columns"):  # mat-io gives a table as a DataFrame
         for column in value.columns:
             array = value[column].to_numpy()
-            yield f"{name}.{column}", array.astype(str) if array.dtype == object else array
+            is_text = array.dtype == object and not any(isinstance(v, np.ndarray) for v in array)
+            yield from _flatten(f"{name}.{column}", array.astype(str) if is_text else array)
     elif is_sparse(value):
         yield name, value
     elif not isinstance(value, np.ndarray):
@@ -66,6 +68,14 @@ def _flatten(name: str, value: Any) -> Iterator[tuple[str, Any]]:
         yield name, value
 
 
+def import_matio() -> ModuleType:
+    """Importing mat-io turns on pandas' new strings for the whole process, so that is undone."""
+    purpose, option = "Reading this MATLAB file", "future.infer_string"
+    pandas = require("pandas", "io", purpose)
+    with pandas.option_context(option, pandas.get_option(option)):
+        return require("matio", "io", purpose)
+
+
 def _load(path: Path) -> dict[str, Any]:
     """SciPy reads neither version 7.3 nor tables and strings, which are objects."""
     import scipy.io
@@ -76,7 +86,7 @@ def _load(path: Path) -> dict[str, Any]:
                 content = scipy.io.loadmat(file)
             if "__function_workspace__" not in content:  # where MATLAB keeps objects
                 return content
-    return require("matio", "io", "Reading this MATLAB file").load_from_mat(str(path))
+    return import_matio().load_from_mat(str(path))
 
 
 def _indexed(content: dict[str, Any], name: str, indices: str) -> Any:
@@ -92,19 +102,32 @@ def _indexed(content: dict[str, Any], name: str, indices: str) -> Any:
     return value
 
 
+def _content(path: Path) -> dict[str, Any]:
+    with reading_as("a MATLAB file"):
+        return {name: value for name, value in _load(path).items() if name[:2] != "__"}
+
+
+def _variables(content: dict[str, Any]) -> dict[str, Any]:
+    return dict(pair for name, value in content.items() for pair in _flatten(name, value))
+
+
+def variables_in(path: Path) -> dict[str, Any]:
+    """Every array in the file, with the fields of structs and tables as ``struct.field``."""
+    return _variables(_content(path))
+
+
 def read(path: Path, options: Options) -> Source:
     """A table, two vectors, cells or structs of trains, a matrix, or a block that Neo wrote."""
-    with reading_as("a MATLAB file"):
-        content = {name: value for name, value in _load(path).items() if name[:2] != "__"}
+    content = _content(path)
     if "segments" in _field_names(content.get("block")):
         options.format = "NeoMatlabIO"
         return neo_formats.read(path, options)
     if match := _INDEXED.fullmatch(options.given.get("variable", "")):
         content = {match[0]: _indexed(content, match[1], match[2])}
-    if {"spks", "iscell"} <= content.keys() and options.variable in (None, "spks"):
+    if {"spks", "iscell"} <= content.keys() and options.variable not in content.keys() - {"spks"}:
         rate = _field(content.get("ops"), "fs")
         stated = float(rate.item()) if rate.size == 1 else None
-        return Source([suite2p.from_plane(content["spks"], content["iscell"], options, stated)])
-    variables = dict(pair for name, value in content.items() for pair in _flatten(name, value))
-    is_cellexplorer = path.name.endswith(".cellinfo.mat")
-    return Source([from_variables(variables, options, 1, IN_SECONDS if is_cellexplorer else None)])
+        plane = content["spks"], content["iscell"], stated
+        return Source([suite2p.from_matlab(path, *plane, options)])
+    clock = IN_SECONDS if path.name.endswith(".cellinfo.mat") else None  # CellExplorer's
+    return Source([from_variables(_variables(content), options, 1, clock)])

@@ -1,5 +1,6 @@
 """Loading NumPy's files. Pickles can run code, so they stay shut."""
 
+import zipfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -34,6 +35,12 @@ def load(path: Path) -> Any:
             return content
         members = {name: _unless_pickled(partial(content.get, name)) for name in content}
         return {name: v for name, v in members.items() if not isinstance(v, bytes)}
+
+
+def stored_bytes(path: Path, member: str) -> bytes:
+    """A member of an ``.npz`` file, which can be searched without running it if it is a pickle."""
+    with reading_as("a NumPy file"), zipfile.ZipFile(path) as archive:
+        return archive.read(f"{member}.npy")
 
 
 def load_array(path: Path) -> np.ndarray:

@@ -1,5 +1,6 @@
 """NumPy's ``.npy`` and ``.npz`` files, and what SciPy, pynapple and SpikeInterface save in them."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,12 +10,24 @@ from asset.core.wording import warn
 from asset.io import arrays, sortings
 from asset.io.clock import IN_SECONDS
 from asset.io.errors import ReadError
-from asset.io.npy import PICKLED, load
+from asset.io.npy import PICKLED, load, stored_bytes
 from asset.io.options import Options
 from asset.io.source import Source
 from asset.io.table import from_ids
 from asset.spikes import libraries
+from asset.spikes.labels import NOT_NEURONS
 from asset.spikes.record import SpikeRecord
+
+_PICKLED_LABELS = (
+    "its metadata label some units as noise, but are a pickle, which can run code and so is not "
+    "opened: load it with pynapple and pass that to detect"
+)
+
+
+def _names_noise(stored: bytes) -> bool:
+    """NumPy stores text with three zero bytes after each letter. "noise_level" is no label."""
+    pattern = f"(?i)(?<!_)({'|'.join(NOT_NEURONS)})(?!_)"
+    return bool(re.search(pattern.encode(), stored.replace(b"\0", b"")))
 
 
 def _from_pynapple(kind: str, saved: dict[str, np.ndarray], options: Options) -> SpikeRecord:
@@ -41,7 +54,9 @@ def read(path: Path, options: Options) -> Source:
     if saved.keys() >= sortings.NPZ_KEYS:
         return Source(sortings.from_npz(saved, options))
     if {"type", "t", "start", "end"} <= saved.keys():
-        return Source([_from_pynapple(str(saved["type"].item()), saved, options)])
+        record = _from_pynapple(str(saved["type"].item()), saved, options)
+        has_noise = "_metadata" in content and _names_noise(stored_bytes(path, "_metadata"))
+        return Source([record], hidden_noise=_PICKLED_LABELS if has_noise else None)
     if {"format", "shape", "data"} <= saved.keys():
         import scipy.sparse
 

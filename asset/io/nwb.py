@@ -1,7 +1,9 @@
-"""The units table of an NWB file, with its trials and observation intervals."""
+"""The units table of an NWB file, with its trials and other intervals."""
 
+import contextlib
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +12,15 @@ import numpy as np
 from asset.core.extras import require
 from asset.core.ids import repeated_indices
 from asset.core.wording import listing
+from asset.io import nwb_imaging
 from asset.io.clock import SECONDS_BY_CONVENTION
 from asset.io.errors import ReadError, reading_as
 from asset.io.options import Options
 from asset.io.source import Source
-from asset.io.table import as_text
+from asset.io.table import ArrayTable, as_text
 from asset.spikes import intervals
 from asset.spikes.labels import curation_labels
-from asset.spikes.record import SpikeRecord, Timing, Trials
+from asset.spikes.record import SpikeRecord, Trials
 
 
 def _ragged(table: Any, name: str) -> tuple[np.ndarray, np.ndarray]:
@@ -34,14 +37,16 @@ def _bounds(table: Any) -> np.ndarray:
     return bounds.astype(np.float64)
 
 
+def _plain_columns(table: Any) -> dict[str, Any]:
+    """The data of all but those that hold a list for each row."""
+    return {name: table[name].data for name in table.colnames if not hasattr(table[name], "target")}
+
+
 def _texts(units: Any) -> dict[str, list[str]]:
-    """The columns with one string for each unit. Others hold references, or a list for each."""
-    columns = {
-        name: units[name].data for name in units.colnames if not hasattr(units[name], "target")
-    }
+    """The columns with one string for each unit."""
     return {
         name: as_text(data[:])
-        for name, data in columns.items()
+        for name, data in _plain_columns(units).items()
         if len(data) and isinstance(data[0], str | bytes)
     }
 
@@ -87,46 +92,83 @@ def _in_seconds(bounds: np.ndarray, times: np.ndarray, ticks: float) -> np.ndarr
     return bounds / ticks if (excess > math.sqrt(ticks)) == (ticks > 1) else bounds
 
 
-def _units_table(file: Any, options: Options) -> Any:
-    tables = {} if file.units is None else {"units": file.units}
-    if options.variable is not None or not tables:
-        for module in file.processing.values():
-            for name, table in module.data_interfaces.items():
-                if "spike_times" in (getattr(table, "colnames", None) or ()):
-                    tables[f"{module.name}/{name}"] = table
-    units = tables[options.pick(list(tables), "units table")]
+def _tables_with(file: Any, column: str) -> dict[str, Any]:
+    """Those in processing modules, by their paths."""
+    return {
+        f"{module.name}/{name}": table
+        for module in file.processing.values()
+        for name, table in module.data_interfaces.items()
+        if column in (getattr(table, "colnames", None) or ())
+    }
+
+
+def _of_units(units: Any, options: Options) -> SpikeRecord:
     if "spike_times" not in units.colnames:
         raise ReadError("its units table has no spike_times")
-    return units
-
-
-def _record(file: Any, options: Options) -> SpikeRecord:
-    units = _units_table(file, options)
     texts = _texts(units)
     ids = _ids(units, texts.pop("unit_name", None), options)
     values, ends = _ragged(units, "spike_times")
-    times = options.clock.seconds(values, SECONDS_BY_CONVENTION)
-    ticks = options.clock.ticks_per_second(SECONDS_BY_CONVENTION)
-    trials, valid, observed = _trials(file, options), None, None
-    if trials is not None:
-        trials = Trials(_in_seconds(trials.bounds, times, ticks), ids=trials.ids)
-    if file.invalid_times is not None and len(file.invalid_times):
-        valid = intervals.complement(_in_seconds(_bounds(file.invalid_times), times, ticks))
+    times, observed = options.clock.seconds(values, SECONDS_BY_CONVENTION), None
     if "obs_intervals" in units.colnames:
         bounds, rows = _ragged(units, "obs_intervals")
+        ticks = options.clock.ticks_per_second(SECONDS_BY_CONVENTION)
         observed = np.split(_in_seconds(bounds, times, ticks), rows[:-1])
     return SpikeRecord(
         ids,
         repeated_indices(np.diff(ends, prepend=0)),
         times,
-        timing=Timing(observed=valid, trials=trials),
         labels=curation_labels(texts, len(ids)),
         unit_observed=observed,
     )
 
 
-def read(path: Path, options: Options) -> Source:
-    """The file's units."""
+def _record(file: Any, options: Options) -> SpikeRecord:
+    tables = {} if file.units is None else {"units": file.units}
+    if options.variable is not None or not tables:
+        tables |= _tables_with(file, "spike_times")
+    series = nwb_imaging.series_in(file)
+    is_imaging = not tables or "threshold" in options.given
+    if series and (options.variable in series or (is_imaging and options.variable not in tables)):
+        record, ticks = nwb_imaging.record_of(series, options), 1.0
+    else:
+        names = [*tables, *(series if options.variable else ())]
+        record = _of_units(tables[options.pick(names, "units table")], options)
+        ticks = options.clock.ticks_per_second(SECONDS_BY_CONVENTION)
+    trials, observed = _trials(file, options), record.timing.observed
+    if trials is not None:
+        trials = Trials(_in_seconds(trials.bounds, record.times, ticks), ids=trials.ids)
+    if file.invalid_times is not None and len(file.invalid_times):
+        valid = intervals.complement(_in_seconds(_bounds(file.invalid_times), record.times, ticks))
+        observed = valid if observed is None else intervals.common([observed, valid])
+    return replace(record, timing=replace(record.timing, observed=observed, trials=trials))
+
+
+@contextlib.contextmanager
+def _opened(path: Path) -> Iterator[Any]:
     pynwb = require("pynwb", "io", "Reading NWB")
     with reading_as("NWB"), pynwb.NWBHDF5IO(path, "r") as io:
-        return Source([_record(io.read(), options)])
+        yield io.read()
+
+
+def read(path: Path, options: Options) -> Source:
+    """The file's units, or its regions of interest."""
+    with _opened(path) as file:
+        return Source([_record(file, options)])
+
+
+def interval_table(path: Path, options: Options) -> ArrayTable:
+    """The columns of numbers in the file's only table of intervals, or in the one named."""
+    with _opened(path) as file:
+        tables = dict(file.intervals or {}) | _tables_with(file, "start_time")
+        if options.variable is None:
+            tables.pop("invalid_times", None)
+        name = options.pick(list(tables), "table of intervals")
+        options.note([name], intervals=[0])
+        columns = {
+            key: np.asarray(data[:])
+            for key, data in _plain_columns(tables[name]).items()
+            if len(data) and np.isscalar(data[0]) and np.asarray(data[0]).dtype.kind in "iuf"
+        }
+    if not columns:
+        raise ReadError(f"its table {name!r} is empty")
+    return ArrayTable(list(columns.values()), list(columns), SECONDS_BY_CONVENTION)

@@ -1,6 +1,7 @@
 """The caller's options, as every reader receives them."""
 
-from collections.abc import Sequence
+import copy
+from collections.abc import Iterable, Sequence
 from typing import Any, Generic, TypeVar
 
 from asset.core.wording import listing
@@ -32,11 +33,15 @@ class Options:
     id_column = _Option[Sequence[Column]](())
     time_column = _Option[Column | None](None)
     ignore_columns = _Option[Sequence[Column]](())
+    start_column = _Option[Column | None](None)
+    stop_column = _Option[Column | None](None)
+    duration_column = _Option[Column | None](None)
     #: Columns, or one of NWB's tables.
     trials = _Option[Sequence[Column]](())
     variable = _Option[str | None](None)
     units_in = _Option[str | None](None)
     threshold = _Option[Any](None)
+    header = _Option[bool | None](None)
     decimal = _Option[str | None](None)
     encoding = _Option[str | None](None)
 
@@ -46,11 +51,30 @@ class Options:
         self.clock, self.with_trials, self.format = clock, with_trials, format
         self.given = {name: value for name, value in options.items() if value is not None}
         self.used: set[str] = set()
+        #: The columns that a reader took for each role.
+        self.taken: dict[str, list[Column]] = {}
+        if self.given.get("decimal", ".") not in (".", ","):
+            raise ValueError(f"decimal must be '.' or ',', not {self.given['decimal']!r}")
+        if not isinstance(self.given.get("header", True), bool):
+            raise TypeError(f"header must be True or False, not {self.given['header']!r}")
 
     def column_names(self) -> list[str]:
-        """The names among the columns of ids and times that were chosen."""
-        chosen = self.given.get("time_column"), *self.given.get("id_column", ())
+        """The names among the columns of ids, times and bounds that were chosen."""
+        roles = "time", "start", "stop", "duration"
+        chosen = *(self.given.get(f"{r}_column") for r in roles), *self.given.get("id_column", ())
         return [name for name in chosen if isinstance(name, str)]
+
+    def note(self, names: Sequence[str], **roles: Iterable[int | None]) -> None:
+        """Keep, for the caller to see, which of a table's columns were taken for what."""
+        for role, places in roles.items():
+            if columns := [names[place] or place for place in places if place is not None]:
+                self.taken[role] = self.taken.get(role, []) + columns
+
+    def changed(self, **options: Any) -> "Options":
+        """For the next step of a reader that has dealt with these. None takes one away."""
+        other = copy.copy(self)
+        other.given = {name: v for name, v in (self.given | options).items() if v is not None}
+        return other
 
     def single(self, name: str) -> Any:
         """The one item of an option that may be a list for tables, or None."""

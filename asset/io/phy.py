@@ -17,7 +17,7 @@ from asset.io.options import Options
 from asset.io.source import Source
 from asset.io.table import from_clusters, whole
 from asset.io.text import read_text
-from asset.spikes.labels import curation_labels, holds_labels
+from asset.spikes.labels import NOT_NEURONS, UNSORTED, curation_labels, holds_labels
 from asset.spikes.record import SpikeRecord
 from asset.spikes.units import positive_hertz
 
@@ -30,6 +30,7 @@ _FILES_BY_COLUMN = {
     "quality": ("cluster_quality.tsv",),
     "kslabel": ("cluster_KSLabel.tsv", *_CURATED),
 }
+_ANY_VERDICT = re.compile(rb"(?i)\b(noise|good|mua|sua)\b")
 
 
 def _stated_rate(folder: Path) -> float | None:
@@ -80,14 +81,38 @@ def _column(folder: Path, files: Sequence[str], column: str, options: Options) -
     return {}
 
 
+def _automatic_verdicts(folder: Path, options: Options) -> dict[str, dict[Any, str]]:
+    """Phy shows any ``cluster_<name>.tsv``, which is how Bombcell and others hand theirs on."""
+    known, found = {name for files in _FILES_BY_COLUMN.values() for name in files}, {}
+    for file in sorted(folder.glob("cluster_*.tsv")):
+        if file.name not in known and _ANY_VERDICT.search(file.read_bytes().replace(b"\0", b"")):
+            name = file.stem.removeprefix("cluster_")
+            found[name] = _column(folder, [file.name], name.lower(), options)
+    return found
+
+
 def cluster_labels(folder: Path, clusters: Sequence[Hashable], options: Options) -> list[str]:
-    """The curator's labels if there are any, and only otherwise the sorter's."""
+    """The curator's labels if there are any, or else a classifier's, or else the sorter's.
+
+    What a classifier calls noise is noise, unless the curator has labelled that cluster.
+    """
+
+    def labels_of(columns: dict[str, dict[Any, str]]) -> list[str]:
+        listed = {name: [each.get(c, "") for c in clusters] for name, each in columns.items()}
+        return curation_labels(listed, len(clusters))
+
+    automatic = _automatic_verdicts(folder, options)
     for column, files in _FILES_BY_COLUMN.items():
         values = _column(folder, files, column, options)
-        if holds_labels("label", values.values()):
-            labels = [values.get(cluster, "") for cluster in clusters]
-            return curation_labels({"label": labels}, len(clusters))
-    return curation_labels({}, len(clusters))
+        if not holds_labels("label", values.values()):
+            continue
+        if column == "kslabel":
+            return labels_of(automatic | {column: values})
+        return [
+            other if label == UNSORTED and other in NOT_NEURONS else label
+            for label, other in zip(labels_of({"label": values}), labels_of(automatic), strict=True)
+        ]
+    return labels_of(automatic)
 
 
 def _with_exported_ids(record: SpikeRecord, folder: Path, options: Options) -> SpikeRecord:

@@ -11,17 +11,15 @@ import quantities as pq
 
 from asset.core.wording import listing
 from asset.io.clock import Clock
-from asset.io.columns import words
 from asset.io.errors import ReadError, naming
 from asset.io.formats import READERS, format_of
+from asset.io.interval_files import table_in
+from asset.io.intervals import bounds_of
 from asset.io.options import Options
 from asset.io.source import Source
-from asset.io.text import read_text
-from asset.io.text_table import TextTable
 from asset.io.trials import as_trials
 from asset.spikes.activity import check_units_in
 from asset.spikes.checking import checked
-from asset.spikes.intervals import read_intervals
 from asset.spikes.labels import Selection
 from asset.spikes.recording import Recording
 
@@ -54,6 +52,7 @@ def read_spikes(
     units_in: str | None = None,
     threshold: Any = None,
     variable: str | None = None,
+    header: bool | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
     format: str | None = None,
@@ -78,7 +77,7 @@ def read_spikes(
     labels : str or sequence of str, optional
         Read only the units with these curation labels, such as ``"good"``.
     include_noise : bool
-        Also read the units labelled noise, artifact or hash.
+        Also read the units labelled noise, artifact, hash or rejected.
     trials : bool, str, int or list
         False ignores NWB's trials table or a table's trial column. A name chooses another of
         NWB's interval tables, or another column; a list combines columns.
@@ -87,7 +86,8 @@ def read_spikes(
         give ids such as ``"3/1"``. ``id_column`` also names a column of NWB's units table or
         an annotation of Neo's trains.
     ignore_columns : str, int or list, optional
-        Columns that only describe the spikes, although their values could be groups of rows.
+        Columns that only describe the spikes or frames, although they could be groups of rows
+        or neurons.
     units_in : {"columns", "rows"}, optional
         That a table, a matrix or a cell array has a column, or a row, for each unit.
     threshold : float or array_like, optional
@@ -95,7 +95,9 @@ def read_spikes(
         or one for each.
     variable : str, optional
         Which to read of several: a MATLAB variable, an array of an ``.npz`` file, an NWB units
-        table, a SONATA population or a Neo block.
+        table or series, a SONATA population, a Neo block, or suite2p's verdicts.
+    header : bool, optional
+        Whether a table's first row names its columns, where that row consists of numbers.
     decimal : {".", ","}, optional
         The decimal mark of a text file, where its numbers leave that open.
     encoding : str, optional
@@ -115,8 +117,6 @@ def read_spikes(
     asset.io.ReadError
         A ``ValueError`` for a damaged, foreign or ambiguous file.
     """
-    if decimal not in (None, ".", ","):
-        raise ValueError(f"decimal must be '.' or ',', not {decimal!r}")
     if format is not None and format not in READERS and not str(format).endswith("IO"):
         raise ValueError(f"format must be {', '.join(READERS)} or a Neo reader, not {format!r}")
     trial_columns = None if isinstance(trials, bool) else _as_list(trials) or [None]
@@ -134,6 +134,7 @@ def read_spikes(
         units_in=units_in,
         threshold=threshold,
         variable=variable,
+        header=header,
         decimal=decimal,
         encoding=encoding,
     )
@@ -141,11 +142,16 @@ def read_spikes(
     with naming(path):
         source = READERS.get(format or format_of(place), READERS["neo"])(place, options)
         options.refuse_unused()
-        return _recording(source, selection, options.with_trials)
+        return _recording(source, selection, options)
 
 
-def _recording(source: Source, selection: Selection, with_trials: bool) -> Recording:
-    if source.records[0].labels is None and (selection.labels or selection.include_noise):
+def _recording(source: Source, selection: Selection, options: Options) -> Recording:
+    if source.hidden_noise:
+        if selection.labels:
+            raise ReadError(source.hidden_noise)
+        if not (selection.include_noise or selection.units):
+            raise ReadError(f"{source.hidden_noise}, or give units= or include_noise=")
+    elif source.records[0].labels is None and (selection.labels or selection.include_noise):
         option = "labels" if selection.labels else "include_noise"
         raise ReadError(f"{option}= does not apply, since it has no curation labels")
     record = as_trials(checked(source.records, selection), source.names)
@@ -159,9 +165,9 @@ def _recording(source: Source, selection: Selection, with_trials: bool) -> Recor
             "it holds no spikes" + ("" if selection.units is None else " of these units")
         )
     trials = record.timing.trials
-    if not with_trials and trials is not None and trials.offsets is not None:
+    if not options.with_trials and trials is not None and trials.offsets is not None:
         raise ReadError("trials=False does not apply, since each trial has its own clock")
-    return Recording._of(record)
+    return Recording._of(record, options.taken)
 
 
 def read_trials(
@@ -169,30 +175,53 @@ def read_trials(
     *,
     time_unit: str | pq.Quantity | None = None,
     sampling_rate: float | pq.Quantity | None = None,
+    start_column: str | int | None = None,
+    stop_column: str | int | None = None,
+    duration_column: str | int | None = None,
+    variable: str | None = None,
+    header: bool | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
 ) -> pq.Quantity:
-    """Read the start and stop of each trial from a text table.
+    """Read the start and stop of each trial or event from text, NumPy, MATLAB, NWB or NeuroScope.
 
-    The table has two columns, or names them with words such as ``start`` and ``stop``. The
-    options are those of :func:`asset.read_spikes`.
+    :ref:`reading-intervals` says which tables need no option.
+
+    Parameters
+    ----------
+    path : path-like
+        The file.
+    start_column, stop_column, duration_column : str or int, optional
+        By name, or counted from 0. A duration takes the place of a stop.
+    variable : str, optional
+        Which of several MATLAB variables, arrays of an ``.npz`` file or tables of an NWB file.
+    time_unit, sampling_rate, header, decimal, encoding : optional
+        As for :func:`asset.read_spikes`.
 
     Returns
     -------
     Quantity of shape (n, 2)
-        For the ``trials`` of :func:`asset.detect`.
+        For the ``trials`` of :func:`asset.detect` or the ``events`` of :func:`asset.match`.
     """
-    options = Options(Clock.checked(time_unit, sampling_rate), decimal=decimal)
-    source = _existing(path)
+    options = Options(
+        Clock.checked(time_unit, sampling_rate),
+        start_column=start_column,
+        stop_column=stop_column,
+        duration_column=duration_column,
+        variable=variable,
+        header=header,
+        decimal=decimal,
+        encoding=encoding,
+    )
+    return intervals_in(path, options)
+
+
+def intervals_in(
+    path: str | os.PathLike[str], options: Options, frame_rate: float | None = None
+) -> pq.Quantity:
+    """As :func:`read_trials`. ``frame_rate`` serves for frames whose rate nothing else gives."""
+    place = _existing(path)
     with naming(path):
-        table = TextTable(read_text(source, encoding), options)
-        columns = [
-            [place for place, name in enumerate(table.names) if edge.intersection(words(name))]
-            for edge in ({"start", "begin", "onset", "from"}, {"stop", "end", "offset", "to"})
-        ]
-        if len(table.names) == 2 and columns == [[], []]:
-            columns = [[0], [1]]
-        if any(len(found) != 1 for found in columns):
-            raise ReadError(f"it needs one start and one stop column, not {listing(table.names)}")
-        bounds = [options.clock.seconds(table.numbers(p), table.clock(p)) for [p] in columns]
-        return read_intervals(np.column_stack(bounds) * pq.s) * pq.s
+        bounds = bounds_of(table_in(place, options), options, frame_rate)
+        options.refuse_unused()
+    return bounds * pq.s

@@ -6,20 +6,19 @@ from dataclasses import replace
 import numpy as np
 
 from asset.core.wording import listing
-from asset.io import wide
 from asset.io.columns import (
     OTHER_LAYOUTS,
     Roles,
     find,
     find_roles,
     is_channel,
-    is_id,
     is_measurement,
     is_spike_flag,
     is_unit,
     trial_roles,
 )
 from asset.io.errors import ReadError, naming
+from asset.io.headers import refuse_hidden_header
 from asset.io.options import Options
 from asset.io.table import Cells, Labels, Table, from_labels
 from asset.io.trials import with_trials
@@ -37,11 +36,8 @@ _LEAST_MIXING = 0.02
 
 
 def record_of(table: Table, options: Options) -> SpikeRecord:
-    """The spikes of any table."""
-    if options.given.get("units_in") == "rows" and not table.is_text:
-        raise ReadError("units_in='rows' is for matrices, and these are named columns")
-    if "units_in" in options.given or wide.is_plain(table, options):
-        return wide.columns_of(table, options)
+    """The spikes of such a table."""
+    refuse_hidden_header(table, options)
     roles = find_roles(table.names, table.could_be_ids, options)
     stated = table.clock(roles.time)
     times = options.clock.seconds(table.numbers(roles.time), stated)
@@ -74,7 +70,12 @@ def _with_roles(
     for column, cells in others.items():
         if column != activity and (trial is None or _varies(cells.values, trial.codes[::step])):
             _refuse_overlaid(table, roles, column, cells, record, step)
-    record = replace(record, labels=_labels(table, others, record, step))
+    if labels := _label_columns(table, others, record, step):
+        named = {table.names[column]: texts for column, texts in labels.items()}
+        record = replace(record, labels=curation_labels(named, len(record.ids)))
+    taken = {"ids": roles.ids, "times": [roles.time] * bool(roles.ids), "trials": roles.trials}
+    unused = set(range(len(table.names))).difference(*taken.values(), [activity], labels)
+    options.note(table.names, **taken, activity=[activity], labels=labels, nothing=sorted(unused))
     if activity is not None:
         return _events(record, table, activity, options)
     for ignored in options.ignore_columns:
@@ -98,8 +99,7 @@ def _ids(table: Table, roles: Roles, options: Options) -> Labels:
     """Each row's unit, unless the column plainly holds something else."""
     ids = table.joined(roles.ids)
     name, n_rows = table.names[roles.ids[0]], len(ids.codes)
-    is_guessed = any(table.names) and not options.id_column and not is_id(name)
-    if n_rows >= (2 if is_guessed else 10) and len(ids.names) > 0.9 * n_rows and not is_unit(name):
+    if n_rows >= 10 and len(ids.names) > 0.9 * n_rows and not is_unit(name):
         raise ReadError(
             f"column {repr(name) if name else roles.ids[0]} differs in nearly every row, so it "
             f"holds no ids of units. {OTHER_LAYOUTS}"
@@ -181,7 +181,11 @@ def _activity_column(
     table: Table, others: dict[int, Cells], record: SpikeRecord, step: int
 ) -> int | None:
     """The column that says whether a row is a spike at all, if there is one."""
-    numeric = {column: cells.values for column, cells in others.items() if cells.texts is None}
+    numeric = {
+        column: cells.values
+        for column, cells in others.items()
+        if cells.texts is None and (table.names[column] or not any(table.names))  # else an index
+    }
     found = [c for c, values in numeric.items() if _is_flag(table.names[c], values)]
     if not found and numeric and (frames := _frames(record)) is not None:
         groups = record.neurons[::step], frames[::step]
@@ -223,10 +227,10 @@ def _events(record: SpikeRecord, table: Table, column: int, options: Options) ->
     )
 
 
-def _labels(
+def _label_columns(
     table: Table, others: dict[int, Cells], record: SpikeRecord, step: int
-) -> list[str] | None:
-    """Each unit's curation label, if a column holds them."""
+) -> dict[int, np.ndarray]:
+    """Each unit's entry in the columns that hold curation labels."""
     columns = {}
     for column, sample in others.items():
         name = table.names[column]
@@ -236,5 +240,5 @@ def _labels(
         if cells.texts is not None and not _varies(cells.values, record.neurons):
             is_filled, codes = ~np.isnan(cells.values), np.full(len(record.ids), -1)
             codes[record.neurons[is_filled]] = cells.values[is_filled]
-            columns[name] = np.array([*cells.texts, ""])[codes]
-    return curation_labels(columns, len(record.ids)) if columns else None
+            columns[column] = np.array([*cells.texts, ""])[codes]
+    return columns

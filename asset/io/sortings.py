@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from asset.core.extras import require_package
 from asset.io.clock import SAMPLES, Clock
 from asset.io.errors import ReadError, reading_as
-from asset.io.npy import PICKLED, load, load_array
+from asset.io.npy import load, load_array
 from asset.io.options import Options
 from asset.io.source import Source
 from asset.io.table import from_ids
+from asset.io.zarr_arrays import open_group, values_of
 from asset.spikes.labels import curation_labels, holds_labels
 from asset.spikes.record import SpikeRecord, Timing
 
@@ -60,23 +60,16 @@ def _from_vector(
     return records
 
 
-def _zarr_values(array: Any) -> np.ndarray:
-    if "pickle" in str(array.metadata.to_dict()):
-        raise ReadError(f"its array {array.basename!r} {PICKLED}")
-    return array[:]
-
-
 def _from_zarr(folder: Path, options: Options) -> tuple[list[SpikeRecord], dict[str, np.ndarray]]:
-    zarr = require_package("zarr", "zarr>=3", "Reading a sorting in Zarr")
-    root = zarr.open_group(folder, mode="r")
-    spikes = {name: _zarr_values(root["spikes"][name]) for name in ("sample_index", "unit_index")}
+    root = open_group(folder)
+    spikes = {name: values_of(root["spikes"][name]) for name in ("sample_index", "unit_index")}
     segments = [
         {name: values[first:stop] for name, values in spikes.items()}
-        for first, stop in _zarr_values(root["spikes"]["segment_slices"])
+        for first, stop in values_of(root["spikes"]["segment_slices"])
     ]
-    ids, rate = _zarr_values(root[_ZARR_IDS]).tolist(), root.attrs["sampling_frequency"]
+    ids, rate = values_of(root[_ZARR_IDS]).tolist(), root.attrs["sampling_frequency"]
     properties = root["properties"].arrays() if "properties" in root else ()
-    return _from_vector(segments, ids, rate, options), {n: _zarr_values(a) for n, a in properties}
+    return _from_vector(segments, ids, rate, options), {n: values_of(a) for n, a in properties}
 
 
 def _properties(folder: Path) -> dict[str, np.ndarray]:

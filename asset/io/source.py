@@ -18,6 +18,8 @@ class Source:
     names: list[Hashable] | None = None
     #: The units that some segments lack, and so did not observe.
     absent: frozenset[Hashable] = frozenset()
+    #: Why it is not known which units are noise, where the file says that some are.
+    hidden_noise: str | None = None
 
 
 def side_by_side(groups: Mapping[str, SpikeRecord]) -> SpikeRecord:

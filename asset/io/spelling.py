@@ -4,6 +4,9 @@ import re
 from collections.abc import Iterable
 
 _SPACES = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{RIGHT SINGLE QUOTATION MARK}"
+#: How programs write that a cell has no value.
+NO_VALUE = ("", "nan", "-nan", "NaN", "NAN", "NA", "N/A", "n/a", "#N/A")
+TRUTH = {"true": 1.0, "false": 0.0}
 
 
 def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:

@@ -46,6 +46,14 @@ def _natural(label: int | str) -> tuple[list[Any], str]:
     return [int(part) if place % 2 else part for place, part in enumerate(parts)], str(label)
 
 
+def refuse_summary(codes: np.ndarray, texts: Sequence[str], row: Callable[[int], str]) -> None:
+    """Raise if a single row says that it is the total of the others."""
+    for code, text in enumerate(texts):
+        if _SUMMARY.fullmatch(text) and (codes == code).sum() == 1:
+            where = row(int(np.argmax(codes == code)))
+            raise ReadError(f"{where} is a summary ({text!r}) of other rows: remove it")
+
+
 @dataclass(frozen=True)
 class Labels:
     """A column of ids: row ``k`` has ``names[codes[k]]``, and the names are sorted."""
@@ -66,10 +74,8 @@ class Labels:
             unicodedata.normalize("NFC", t.replace("\N{NO-BREAK SPACE}", " ").strip())
             for t in texts
         ]
+        refuse_summary(codes, texts, row)
         for code, text in enumerate(texts):
-            if _SUMMARY.fullmatch(text) and (codes == code).sum() == 1:
-                where = row(int(np.argmax(codes == code)))
-                raise ReadError(f"{where} is a summary ({text!r}), not a spike: remove it")
             if MISSING.fullmatch(text):
                 where = row(int(np.argmax(codes == code)))
                 raise ReadError(f"{where} has {repr(text) if text else 'nothing'} for an id")
@@ -105,7 +111,7 @@ class Cells:
 
 
 class Table(abc.ABC):
-    """Columns of equal length."""
+    """Columns of equal length: what text, NumPy and MATLAB become before they are interpreted."""
 
     #: Empty strings for unnamed columns.
     names: list[str]
@@ -129,8 +135,29 @@ class Table(abc.ABC):
         """Only a column that is ``padded`` may have empty cells, which become NaN."""
 
     @abc.abstractmethod
+    def first_row(self) -> np.ndarray:
+        """Of a table without names, with NaN for what is no number."""
+
+    @abc.abstractmethod
+    def places(self) -> tuple[np.ndarray, np.ndarray]:
+        """The position of each row and of each column, counting those that have no values."""
+
+    @abc.abstractmethod
     def cells(self, column: int, step: int = 1) -> Cells:
         """Every ``step``-th row, whatever it holds."""
+
+    def row_name(self, row: int) -> str:
+        """How a message points to a row."""
+        return f"row {row + 1}"
+
+    def block(self, columns: Sequence[int]) -> np.ndarray:
+        """A row for each of these columns."""
+        return np.array([self.numbers(column, padded=True) for column in columns])
+
+    def no_unit(self, column: int, cell: object) -> str:
+        """The end of a message about text where a unit's number should be."""
+        name = self.names[column] or column
+        return f"{str(cell)[:40]!r} in column {name!r}: if that is no unit, give ignore_columns="
 
     def joined(self, columns: Sequence[int]) -> Labels:
         return functools.reduce(Labels.joined, map(self.labels, columns))
@@ -141,16 +168,18 @@ class Table(abc.ABC):
 
 
 class ArrayTable(Table):
-    """A table of NumPy arrays."""
+    """A table of NumPy arrays, or of the rows of one."""
 
     def __init__(
         self,
-        columns: Sequence[np.ndarray],
+        columns: Sequence[np.ndarray] | np.ndarray,
         names: Sequence[str] | None = None,
         stated: Clock | None = None,
         first_id: int = 0,
+        places: tuple[np.ndarray, np.ndarray] | None = None,
     ) -> None:
-        self.columns, self.n_rows = columns, len(columns[0]) if columns else 0
+        self.columns, self.n_rows = columns, len(columns[0]) if len(columns) else 0
+        self._places = places
         self.names = [""] * len(columns) if names is None else list(names)
         self.stated, self.first_id = stated or Clock(), first_id
 
@@ -162,10 +191,24 @@ class ArrayTable(Table):
         if (integers := as_integers(self.columns[column])) is not None:
             return Labels.from_integers(integers)
         distinct, codes = np.unique(self.columns[column], return_inverse=True)
-        return Labels.from_codes(codes, as_text(distinct), lambda row: f"row {row + 1}")
+        return Labels.from_codes(codes, as_text(distinct), self.row_name)
 
     def numbers(self, column: int, padded: bool = False) -> np.ndarray:
-        return self.columns[column]
+        values = self.columns[column]
+        if padded and (values.dtype.kind not in "biuf" or values.ndim > 1):
+            raise ReadError(f"it has {self.no_unit(column, values[0])}")
+        return values
+
+    def first_row(self) -> np.ndarray:
+        return np.asarray(self.columns)[:, 0]
+
+    def places(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._places or (np.arange(self.n_rows), np.arange(len(self.names)))
+
+    def block(self, columns: Sequence[int]) -> np.ndarray:
+        if not isinstance(self.columns, np.ndarray):
+            return super().block(columns)
+        return self.columns if len(columns) == len(self.names) else self.columns[list(columns)]
 
     def cells(self, column: int, step: int = 1) -> Cells:
         values = self.columns[column][::step]

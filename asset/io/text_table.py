@@ -12,14 +12,14 @@ import numpy as np
 
 from asset.core.extras import require
 from asset.io import spelling
+from asset.io.columns import is_id
 from asset.io.errors import ReadError, one_line
-from asset.io.layout import COMMENT, HEAD_LINES, WHITESPACE, Layout, find_layout
+from asset.io.layout import COMMENT, HEAD_LINES, WHITESPACE, KeyTest, Layout, find_layout
 from asset.io.options import Options
 from asset.io.table import MISSING, Cells, Labels, Table, as_integers, whole
 
 _BARE = re.compile(r"\s*[+-]?\d+\s*")
-_TRUTH = {"true": 1.0, "false": 0.0}
-_PADDED = _TRUTH | dict.fromkeys(["", "nan", "na", "n/a", "#n/a"], np.nan)
+_PADDED = spelling.TRUTH | dict.fromkeys(map(str.lower, spelling.NO_VALUE), np.nan)
 
 
 def _body(text: str, layout: Layout) -> bytes:
@@ -33,6 +33,10 @@ def _body(text: str, layout: Layout) -> bytes:
     return body.encode()
 
 
+def _no_time(cell: str) -> str:
+    return f"{cell.strip()[:40]!r} for a time" if cell.strip() else "no time"
+
+
 class TextTable(Table):
     """A table parsed by pandas, once the layout is known.
 
@@ -42,13 +46,13 @@ class TextTable(Table):
 
     is_text = True
 
-    def __init__(self, text: str, options: Options) -> None:
+    def __init__(self, text: str, options: Options, is_key: KeyTest = is_id) -> None:
         self._pandas = require("pandas", "io", "Reading text")
         head = [line[0] for line in itertools.islice(re.finditer("(?m)^.*", text), HEAD_LINES)]
         try:
-            self._layout: Layout = find_layout(head, options.column_names())
+            self._layout: Layout = find_layout(head, options, is_key)
         except csv.Error as error:
-            raise ReadError(f"it is not a table of spikes ({error})") from None
+            raise ReadError(f"it is not a table ({error})") from None
         self._body = _body(text, self._layout)
         self._decimal = options.decimal
         fields = range(len(self._layout.names) + 1)  # one spare, for a separator that ends rows
@@ -76,7 +80,8 @@ class TextTable(Table):
         self._use(fields, {field: self._filled(field) for field in fields})
 
     def _sample(self, field: int) -> list[str]:
-        return [row[field] for row in self._layout.sample if field < len(row) and row[field]]
+        cells = (row[field] for row in self._layout.sample if field < len(row))
+        return [cell for cell in cells if cell not in spelling.NO_VALUE]
 
     def _parse(self, types: dict[int, Any]) -> dict[int, Any]:
         separator, errors = self._layout.separator, self._pandas.errors
@@ -84,18 +89,19 @@ class TextTable(Table):
         # is too wide without an error where that began one of its chunks.
         version = tuple(map(int, self._pandas.__version__.split(".")[:2]))
         exact = {"float_precision": "round_trip", "low_memory": False} if version < (3, 1) else {}
+        fields = range(len(self._layout.names) + 1)
         try:
             with warnings.catch_warnings(action="ignore", category=errors.DtypeWarning):
                 frame = self._pandas.read_csv(
                     io.BytesIO(self._body),
                     sep=r"\s+" if separator == WHITESPACE else separator,
-                    names=range(len(self._layout.names) + 1),
+                    names=fields,
                     index_col=False,
                     dtype=types,
                     dtype_backend="numpy_nullable",  # integers stay so, despite empty rows
                     decimal=self._parsed_with,
                     keep_default_na=False,
-                    na_values=[""],
+                    na_values={f: [""] if f in types else spelling.NO_VALUE for f in fields},
                     skip_blank_lines=False,
                     skipinitialspace=True,
                     **exact,
@@ -136,8 +142,25 @@ class TextTable(Table):
                 )
         return [field for field in range(width) if names[field] or filled[field].any()]
 
-    def _line(self, row: int) -> str:
+    def row_name(self, row: int) -> str:
         return f"line {self._rows[row] + self._layout.skipped}"
+
+    @functools.cached_property
+    def _lines(self) -> list[bytes]:
+        return self._body.split(b"\n")
+
+    def first_row(self) -> np.ndarray:
+        firsts = (self.cells(column, self.n_rows) for column in range(len(self.names)))
+        return np.array([cells.values[0] if cells.texts is None else np.nan for cells in firsts])
+
+    def places(self) -> tuple[np.ndarray, np.ndarray]:
+        """A row without values still has its separators, which a blank line lacks."""
+        is_place, mark = self._is_row.copy(), self._layout.separator.encode()
+        for line in np.flatnonzero(~is_place[: self._rows[-1]])[1:]:
+            text = self._lines[line]
+            is_place[line] = max(text.count(mark) + 1, len(text.split())) >= len(self.names)
+        columns = np.arange(len(self.names)) if any(self.names) else np.array(self._fields)
+        return (np.cumsum(is_place) - 1)[self._rows], columns
 
     def _cells(self, field: int) -> tuple[np.ndarray, list[str]]:
         """Each row's index into the distinct cells of a column, as they are written."""
@@ -179,13 +202,13 @@ class TextTable(Table):
         if (integers := self._integers(field)) is not None:
             return Labels.from_integers(integers)
         codes, cells = self._cells(field)
-        labels = Labels.from_codes(codes, cells, self._line)
+        labels = Labels.from_codes(codes, cells, self.row_name)
         is_number = np.array([spelling.is_number(cell) for cell in cells])
         if not any(self.names) and is_number.any() and not is_number.all():
             # Without a header, a note such as "Session,3" looks like a spike.
             row = int(np.argmin(is_number[codes]))
             raise ReadError(
-                f"{self._line(row)} has {cells[codes[row]]!r} among ids that are numbers: "
+                f"{self.row_name(row)} has {cells[codes[row]]!r} among ids that are numbers: "
                 "put '# ' before a line that is no spike, or give the table a header"
             )
         return labels
@@ -201,22 +224,27 @@ class TextTable(Table):
         used, codes = np.unique(values.codes, return_inverse=True)
         texts = [""] * int(used[0] < 0) + list(map(str, values.categories[used[used >= 0]]))
         filled = [text for text in texts if not MISSING.fullmatch(text.strip()) and text != "NA"]
-        if {text.strip().lower() for text in filled} <= {"true", "false"}:
+        if {text.strip().lower() for text in filled} <= spelling.TRUTH.keys():
             return Cells(
-                np.array([_TRUTH.get(text.strip().lower(), np.nan) for text in texts])[codes]
+                np.array([spelling.TRUTH.get(text.strip().lower(), np.nan) for text in texts])[
+                    codes
+                ]
             )
         if not all(map(spelling.is_number, filled)):
             return Cells.of_texts(codes, texts)
         mark = self._decimal or spelling.decimal_mark(filled) or "."
         return Cells(np.array([spelling.parse(text, mark) for text in texts], np.float64)[codes])
 
+    @functools.cached_property
+    def _has_short_rows(self) -> bool:
+        if self._layout.separator != WHITESPACE:
+            return False
+        doubtful = self._rows[~self._filled(self._fields[-1])[self._rows]]
+        return any(len(self._lines[line].split()) < len(self.names) for line in doubtful)
+
     def numbers(self, column: int, padded: bool = False) -> np.ndarray:
         field = self._fields[column]
-        if (
-            padded
-            and self._layout.separator == WHITESPACE
-            and not self._filled(field)[self._rows].all()
-        ):
+        if padded and self._has_short_rows:
             raise ReadError("spaces do not show which of its cells are empty: write NaN in those")
         values = self._parsed(field)
         # Either may show that points mark thousands, which only the spelling can settle.
@@ -227,12 +255,13 @@ class TextTable(Table):
             if np.isfinite(values).all() or (padded and not np.isinf(values).any()):
                 return values
             if not np.isinf(values).any():
-                raise ReadError(f"{self._line(int(np.argmax(np.isnan(values))))} has no time")
-        return self._spelled_numbers(field, padded)
+                row, (codes, cells) = int(np.argmax(np.isnan(values))), self._cells(field)
+                raise ReadError(f"{self.row_name(row)} has {_no_time(cells[codes[row]])}")
+        return self._spelled_numbers(column, padded)
 
-    def _spelled_numbers(self, field: int, padded: bool) -> np.ndarray:
+    def _spelled_numbers(self, column: int, padded: bool) -> np.ndarray:
         """Cell by cell, for thousands marks, a doubtful decimal mark, or damage."""
-        codes, cells = self._cells(field)
+        codes, cells = self._cells(self._fields[column])
         mark = self._decimal or spelling.decimal_mark(cells) or self._usual_mark(codes, cells)
         parsed = np.array([spelling.parse(cell, mark) for cell in cells], np.float64)
         is_sound = np.isfinite(parsed)
@@ -243,10 +272,10 @@ class TextTable(Table):
         if not is_sound.all():
             row = int(np.argmin(is_sound[codes]))
             cell = cells[codes[row]].strip()
-            cause = f"{cell[:40]!r} for a time" if cell else "no time"
+            cause = self.no_unit(column, cell) if padded else _no_time(cell)
             if spelling.is_number(cell) and spelling.parse(cell, mark) is None:
-                cause += f", but the decimal mark is {mark!r}"
-            raise ReadError(f"{self._line(row)} has {cause}")
+                cause = f"{cell[:40]!r}, but the decimal mark is {mark!r}"
+            raise ReadError(f"{self.row_name(row)} has {cause}")
         return values
 
     def _usual_mark(self, codes: np.ndarray, cells: list[str]) -> str:
@@ -258,7 +287,7 @@ class TextTable(Table):
         for code, cell in enumerate(cells):
             if spelling.is_number(cell) and any(mark in cell for mark in doubtful):
                 raise ReadError(
-                    f"{cell.strip()!r} in {self._line(int(np.argmax(codes == code)))} could have "
-                    "a decimal mark or a thousands mark: give decimal= ('.' or ',')"
+                    f"{cell.strip()!r} in {self.row_name(int(np.argmax(codes == code)))} could "
+                    "have a decimal mark or a thousands mark: give decimal= ('.' or ',')"
                 )
         return "."

@@ -1,18 +1,17 @@
-"""Tables with a column for each unit, which holds its spike times or its activity in frames."""
+"""Tables with a column for each unit: which columns those are, and those that hold spike times."""
 
 import re
 from collections.abc import Hashable
-from dataclasses import replace
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from asset.io.clock import SAMPLES, Clock, are_whole
-from asset.io.columns import find, is_id, is_time, unit_in
+from asset.io.clock import Clock
+from asset.io.columns import find, is_time, only, trial_roles, unit_in
 from asset.io.errors import ReadError
 from asset.io.options import Options
 from asset.io.table import Labels, Table, from_plain_trains
-from asset.spikes.activity import are_counts, frame_step, from_activity, from_matrix
+from asset.spikes.activity import are_counts
 from asset.spikes.record import SpikeRecord
 
 _UNIT_IN_NAME = re.compile(r"\s*[(\[][^()\[\]]*[)\]]\s*$")
@@ -35,33 +34,54 @@ def unpadded(column: np.ndarray) -> np.ndarray:
     return column[: filled[-1] + 1 if len(filled) else 0]
 
 
-def frames_of(
-    matrix: Any,
-    units_in: str | None,
-    options: Options,
-    ids: list[Hashable] | None = None,
-    stated_rate: float | None = None,
-) -> SpikeRecord:
-    """From a matrix of activity, at the rate that the caller gave or the file states."""
-    if not options.clock.rate and not stated_rate:
-        raise ReadError("it holds activity in frames: give their rate with sampling_rate=")
-    rate = options.clock.ticks_per_second(Clock(SAMPLES, stated_rate))
-    return from_matrix(matrix, rate, units_in, options.threshold, ids)
+class Columns(NamedTuple):
+    """The positions of a table's columns, by their role."""
+
+    units: list[int]
+    #: The times of frames.
+    clock: int | None
+    trials: tuple[int, ...]
+    #: Those without a name under a header, as pandas and R save the labels of rows.
+    unnamed: list[int]
+
+    def note(self, table: Table, options: Options) -> None:
+        """Say what was taken for what, unless the table is a bare matrix of units."""
+        if any(table.names) or len(self.units) < len(table.names):
+            rest = set(range(len(table.names))).difference(self.units, [self.clock], self.trials)
+            taken = {"times": [self.clock], "trials": self.trials, "nothing": sorted(rest)}
+            options.note(table.names, units=self.units, **taken)
 
 
-def counted_from(first: int, record: SpikeRecord) -> SpikeRecord:
-    """With the units numbered as their program counts: MATLAB from 1, and others from 0."""
-    return replace(record, ids=list(range(first, first + len(record.ids))))
-
-
-def _ids(names: list[str], first: int) -> list[Hashable]:
-    """The names of the columns, without the unit of time, or else their numbers."""
+def columns_of(table: Table, options: Options) -> Columns:
+    """Every column that is not named for something else is a unit."""
+    names, chosen = table.names, options.time_column
+    clock = None if chosen is None else find(names, chosen, "time_column")
+    trials, free = trial_roles(names, options, {clock})
     if not any(names):
-        return list(range(first, first + len(names)))
+        return Columns(free, clock, trials, [])
+    clocks = [place for place in free if is_time(names[place])]
+    if clock is None:
+        clock = only(clocks, names, "times", "time_column")
+    units = [place for place in free if names[place] and place not in clocks]
+    return Columns(units, clock, trials, [place for place in free if not names[place]])
+
+
+def numbers_among(places: np.ndarray, chosen: list[int]) -> np.ndarray:
+    """These places, counted as if the others that have values were not there."""
+    return places[chosen] - np.array(chosen) + np.arange(len(chosen))
+
+
+def ids_of(table: Table, units: list[int]) -> list[Hashable]:
+    """The names of the columns, without the unit of time, or else their numbers."""
+    if not units:
+        raise ReadError("it has no column for a unit")
+    if not any(table.names):
+        return (table.first_id + numbers_among(table.places()[1], units)).tolist()
+    names = [table.names[place] for place in units]
     texts = [_UNIT_IN_NAME.sub("", name) if _unit(name) else name for name in names]
-    labels = Labels.from_codes(np.arange(len(texts)), texts, lambda place: f"column {place}")
+    labels = Labels.from_codes(np.arange(len(texts)), texts, lambda k: f"column {units[k]}")
     if len(labels.names) < len(texts):
-        raise ReadError("two of its columns have the same name")
+        raise ReadError("two of its units have the same name")
     return [labels.names[code] for code in labels.codes]
 
 
@@ -70,92 +90,18 @@ def _unit(name: str) -> str | None:
     return unit_in(bracket[0]) if bracket else None
 
 
-def _may_hide_header(table: Table) -> bool:
-    """Whether the first row could be the units' numbers."""
-    return table.is_text and not any(table.names)
-
-
-def _roles(table: Table, options: Options) -> tuple[int | None, list[int]]:
-    """The column with the times of frames, if there is one, and the columns of units."""
-    names = table.names
-    clocks = [place for place, name in enumerate(names) if is_time(name)]
-    clock = clocks[0] if len(clocks) == 1 else None
-    if options.time_column is not None:
-        clock = find(names, options.time_column, "time_column")
-    taken = {clock, *(find(names, column, "ignore_columns") for column in options.ignore_columns)}
-    # pandas saves its index as a first column without a name.
-    if _may_hide_header(table) and len(names) > 2:
-        first = table.cells(0).values
-        if np.isnan(first[0]) and np.array_equal(first[1:], np.arange(len(first) - 1)):
-            taken.add(0)
-    return clock, [p for p, name in enumerate(names) if p not in taken and (name or not any(names))]
-
-
-def is_plain(table: Table, options: Options) -> bool:
-    """Whether the columns can be nothing but units, so that the caller need not say so."""
-    if "id_column" in options.given or any(map(is_id, table.names)):
-        return False
-    clock, columns = _roles(table, options)
-    if min(len(columns), table.n_rows) < (2 if any(table.names) else 3):
-        return False
-    samples = []
-    for column in columns:
-        cells = table.cells(column, 1 + table.n_rows // 10_000)
-        values = cells.values[int(_may_hide_header(table)) :]
-        if cells.texts is not None or not (is_train(values) or are_counts(values)):
-            return False
-        samples.append(values)
-    if is_raster(np.array(samples)):
-        return len(columns) >= 3
-    if clock is not None or not all(map(is_train, samples)):
-        return False
-    is_ragged = len({len(unpadded(values)) for values in samples}) > 1
-    # Otherwise one of them could count the spikes, or two be a start and a stop.
-    is_counter = [len(values) > 1 and (np.diff(values) == 1).all() for values in samples]
-    return is_ragged or (len(columns) >= 3 and table.n_rows >= 3 and not any(is_counter))
-
-
-def _is_header(row: np.ndarray, rest: np.ndarray) -> bool:
-    """Whether the first row of a table without names holds the units' numbers."""
-    if (row != np.rint(row)).any() or len(set(row)) < len(row) or not rest.size:
-        return False
-    is_larger = (rest[0] < row) & (rest[0] > 0) if not is_raster(rest) else row > np.nanmax(rest)
-    return bool(not are_whole(rest) or (np.diff(row) == 1).all() or is_larger.any())
-
-
-def columns_of(table: Table, options: Options) -> SpikeRecord:
-    """The record of such a table. Text may also hold activity with a row for each unit."""
-    clock, columns = _roles(table, options)
-    if not columns:
-        raise ReadError("it has no column for a unit")
-    values = np.array([table.numbers(column, padded=True) for column in columns])
-    names = [table.names[column] for column in columns]
-    if _may_hide_header(table) and _is_header(values[:, 0], values[:, 1:].T):
-        names, values = [f"{number:.0f}" for number in values[:, 0]], values[:, 1:]
-    is_activity = "threshold" in options.given or is_raster(values)
-    if options.units_in == "rows" and table.is_text and (clock is not None or not is_activity):
-        raise ReadError("a row of times for each unit is not read from text: save it in columns")
-    if clock is None and is_activity and options.units_in != "columns" and table.is_text:
-        if options.units_in == "rows" or not any(names):
-            return frames_of(values.T, options.units_in, options, stated_rate=table.stated.rate)
-        if len(names) > values.shape[1]:
-            raise ReadError(
-                "its columns could be neurons or frames: give units_in= ('columns' or 'rows')"
-            )
-    ids = _ids(names, table.first_id)
-    if clock is not None:
-        stamps = table.numbers(clock)[table.n_rows - values.shape[1] :]
-        times = options.clock.seconds(stamps, table.clock(clock)).astype(np.float64)
-        return from_activity(values, times, frame_step(times), ids, options.threshold)
-    if is_activity:
-        return frames_of(values, "rows", options, ids, table.stated.rate)
-    if not all((np.diff(unpadded(column)) >= 0).all() for column in values):
+def record_of(table: Table, options: Options) -> SpikeRecord:
+    """From columns of spike times."""
+    columns = columns_of(table, options)
+    ids, trains = ids_of(table, columns.units), list(map(unpadded, table.block(columns.units)))
+    if columns.trials or not all((np.diff(train) >= 0).all() for train in trains):
         raise ReadError(
-            "its columns do not hold rising spike times without gaps; if they are amplitudes in "
-            "frames, give threshold= and sampling_rate="
+            "its columns do not all hold rising spike times without gaps; if they are amplitudes "
+            "in frames, give threshold="
         )
-    units = set(map(_unit, names))
-    if len(units - {None}) > 1:
+    units = {_unit(table.names[place]) for place in columns.units} - {None}
+    if len(units) > 1:
         raise ReadError("its columns state different units of time")
-    stated = Clock((units - {None} or {table.stated.unit}).pop(), table.stated.rate)
-    return from_plain_trains(list(map(unpadded, values)), ids, options.clock, stated)
+    columns.note(table, options)
+    stated = Clock(units.pop() if units else table.stated.unit, table.stated.rate)
+    return from_plain_trains(trains, ids, options.clock, stated)

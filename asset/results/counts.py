@@ -47,7 +47,7 @@ def _epochs(given: Any) -> dict[Hashable, np.ndarray]:
     return dict(enumerate(bounds[:, None]))
 
 
-def _labels_by_id(labels: Mapping[Hashable, Any], spikes: BinnedSpikes) -> np.ndarray:
+def _labels_by_id(labels: Any, spikes: BinnedSpikes) -> np.ndarray:
     ids = spikes.trial_ids or range(len(spikes.trial_starts))
     if missing := [key for key in ids if key not in labels]:
         raise ValueError(f"labels has none for trial {missing[0]!r}")

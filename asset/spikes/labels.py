@@ -11,9 +11,12 @@ from asset.core.wording import listing
 UNSORTED, NOISE = "unsorted", "noise"
 #: Threshold crossings that a sorting assigned to no unit.
 HASH = "hash"
-_NOT_NEURONS = {NOISE, HASH, "artifact", "artefact"}
+#: The verdicts on a region of an image.
+ACCEPTED, REJECTED = "accepted", "rejected"
+NOT_NEURONS = {NOISE, HASH, REJECTED, "artifact", "artefact"}
 _NO_VERDICT = {"", "nan", "none", UNSORTED}
-_VERDICTS = _NOT_NEURONS | _NO_VERDICT | {"good", "sua", "mua", "single", "multi", "non-soma"}
+_NEURONS = {ACCEPTED, "good", "sua", "mua", "single", "multi", "neural", "non-soma"}
+_VERDICTS = NOT_NEURONS | _NO_VERDICT | _NEURONS
 # From the curator's to the sorter's.
 _COLUMNS = ("quality", "group", "label", "kslabel")
 
@@ -32,8 +35,11 @@ def holds_labels(name: str, values: Iterable[Any]) -> bool:
     found = set(_plain(values)) - _NO_VERDICT
     if name.lower() in _COLUMNS:
         return bool(found if name.lower() != "group" else found & _VERDICTS)
-    # Alone, "noise" could be a stimulus.
-    return found <= _VERDICTS and bool(found if "label" in name.lower() else found - _NOT_NEURONS)
+    known = found & _VERDICTS
+    if "label" in name.lower():
+        return bool(known)
+    # Beside no other verdict, "noise" could be a stimulus.
+    return bool(known & _NEURONS) and (len(known) > 1 or known == found)
 
 
 def curation_labels(columns: Mapping[str, Any], n_units: int) -> list[str]:
@@ -47,7 +53,7 @@ def curation_labels(columns: Mapping[str, Any], n_units: int) -> list[str]:
     found = [_plain(columns[name]) for name in names if holds_labels(name, columns[name])]
     found.sort(key=lambda column: _VERDICTS.isdisjoint(set(column) - _NO_VERDICT))
     labels = [
-        next((label for label in row if label in _NOT_NEURONS), row[0])
+        next((label for label in row if label in NOT_NEURONS), row[0])
         for row in zip(*found, strict=True)
     ]
     return [UNSORTED if label in _NO_VERDICT else label for label in labels or [""] * n_units]
@@ -82,13 +88,13 @@ class Selection:
 
     def _by_label(self, labels: Sequence[str]) -> np.ndarray:
         present = set(labels)
-        wanted = present - _NOT_NEURONS if self.labels is None else set(_plain(self.labels))
+        wanted = present - NOT_NEURONS if self.labels is None else set(_plain(self.labels))
         if unknown := sorted(wanted - present):
             raise ValueError(
                 f"no unit is labelled {listing(unknown)}; its labels are {listing(sorted(present))}"
             )
         if self.include_noise:
-            wanted |= _NOT_NEURONS
+            wanted |= NOT_NEURONS
         if self.labels is None and present and wanted.isdisjoint(present):
             raise ValueError(
                 f"every unit is labelled {' or '.join(sorted(present))}: {self.remedy}"

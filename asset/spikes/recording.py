@@ -71,6 +71,7 @@ class Recording(Mapping[Hashable, pq.Quantity]):
                 f"a Recording takes a mapping from ids to times, not a {type(times_by_id).__name__}"
             )
         self._trains = _sorted_copies(times_by_id)
+        self._columns: Mapping[str, list[str | int]] = {}
         timing = _stated_timing(times_by_id, t_start, t_stop)
         own = timing.trials if trials is None else Trials(intervals.read_intervals(trials))
         n_trials = None if own is None else len(own.bounds)
@@ -183,10 +184,10 @@ class Recording(Mapping[Hashable, pq.Quantity]):
         return cls._of(checked([record], Selection(remedy="give its values alone"))[0])
 
     @classmethod
-    def _of(cls, record: SpikeRecord) -> Self:
+    def _of(cls, record: SpikeRecord, columns: Mapping[str, list[str | int]] | None = None) -> Self:
         """From a checked record, whose times it takes over."""
         recording, unit = cls({}), pq.s.dimensionality
-        recording._timing = record.timing
+        recording._timing, recording._columns = record.timing, columns or {}
         parts = split_by_index(record.times, record.neurons, len(record.ids))
         for key, times in zip(record.ids, parts, strict=True):
             recording._trains[key] = _read_only(
@@ -235,6 +236,15 @@ class Recording(Mapping[Hashable, pq.Quantity]):
         """The intervals from ``t_start`` to ``t_stop`` in which all units were recorded."""
         window, observed = np.array([[self.t_start, self.t_stop]]), self._timing.observed
         return (window if observed is None else intervals.clip(window, observed)[0]) * pq.s
+
+    @property
+    def columns_read(self) -> dict[str, list[str | int]]:
+        """Which columns of a table :func:`asset.read_spikes` took for what, by name or number.
+
+        The keys are those that apply of ``"ids"``, ``"times"``, ``"units"``, ``"activity"``,
+        ``"trials"``, ``"labels"`` and ``"nothing"``.
+        """
+        return {role: list(columns) for role, columns in self._columns.items()}
 
     def _spike_extremes(self, end: int) -> list[float]:
         """The first (0) or last (-1) time of each train."""

@@ -75,7 +75,6 @@ def test_float32_times_on_bin_edges_stay_on_them(name, step, tmp_path):
 
 def test_mat_version_7_3(tmp_path, as_lists):
     h5py = pytest.importorskip("h5py")
-    pytest.importorskip("matio")
     path = tmp_path / "a.mat"
     with h5py.File(path, "w", userblock_size=512) as file:
         file["spks"] = TABLE.T

@@ -1,13 +1,18 @@
 """Cells, structs and tables, in the old format and in version 7.3."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import quantities as pq
 
 import asset
+from asset.io.matlab import import_matio
 from asset.spikes.binning import bin_spikes
 
-matio = pytest.importorskip("matio")
+pytest.importorskip("pandas")
+matio = import_matio()
 
 NONE = np.empty((0, 0))
 
@@ -130,6 +135,21 @@ def test_tables_and_strings(save, as_lists):
     variables = {"times": cell([0.5], [0.25]), "names": names}
     assert list(asset.read_spikes(save(**variables), time_unit="s")) == ["a", "b"]
     assert list(asset.read_spikes(save(inner=variables), time_unit="s")) == ["a", "b"]
+
+
+def test_the_users_pandas_keeps_its_options(save):
+    import pandas as pd
+
+    path = save(T=pd.DataFrame({"unit": ["a", "b"], "time_s": [0.5, 0.25]}))
+    script = (
+        "import sys, asset, pandas as pd; pd.options.future.infer_string = False; "
+        "print(*asset.read_spikes(sys.argv[1]), pd.options.future.infer_string)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script, path]).split() == [
+        b"a",
+        b"b",
+        b"False",
+    ]
 
 
 @pytest.mark.parametrize("option", [{"time_column": "t"}, {"trials": "lap"}, {"units_in": "rows"}])

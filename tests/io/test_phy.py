@@ -96,3 +96,17 @@ def test_agrees_with_spikeinterface(tmp_path):
     assert list(ours) == list(theirs.unit_ids)
     for unit, times in ours.items():
         np.testing.assert_allclose(times.magnitude, theirs.get_unit_spike_train(unit) / 29999.87)
+
+
+def test_a_classifiers_verdicts_count_where_no_curator_has_spoken(folder):
+    (folder / "cluster_KSLabel.tsv").write_text("cluster_id\tKSLabel\n3\tgood\n7\tgood\n12\tmua\n")
+    (folder / "cluster_snr.tsv").write_text("cluster_id\tsnr\n3\t4.5\n")
+    verdicts = "cluster_id\tbc_unitType\n3\tNON-SOMA MUA\n7\tNOISE\n12\tGOOD\n"
+    (folder / "cluster_bc_unitType.tsv").write_text(verdicts)
+    assert list(asset.read_spikes(folder)) == [3, 12]
+    assert list(asset.read_spikes(folder, labels="good")) == [12]
+    (folder / "cluster_group.tsv").write_text("cluster_id\tgroup\n3\tgood\n")
+    assert list(asset.read_spikes(folder)) == [3, 12]
+    assert list(asset.read_spikes(folder, labels="good")) == [3]
+    (folder / "cluster_group.tsv").write_text("cluster_id\tgroup\n7\tgood\n")
+    assert list(asset.read_spikes(folder)) == [3, 7, 12]

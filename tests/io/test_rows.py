@@ -147,3 +147,15 @@ def test_an_option_that_does_not_apply(option, save, refusal):
     assert f"{next(iter(option))}= does not apply" in refusal(
         save(unit=UNITS, time_s=TIMES), **option
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [("verdict", ["noise", "good", "drifts"]), ("model_label", ["noise", "soma", "axon"])],
+)
+def test_an_unknown_word_does_not_hide_the_noise_beside_it(name, words, save):
+    recording = asset.read_spikes(
+        save(unit=UNITS, time_s=TIMES, **{name: np.array(words)[UNITS % 3]})
+    )
+    assert list(recording) == [unit for unit in range(20) if unit % 3]
+    assert recording.columns_read["labels"] == [name]

@@ -37,21 +37,45 @@ def test_klusters(tmp_path, refusal, as_lists):
     assert "5 spikes, but rat.day1.clu.2 has 4" in refusal(path)
 
 
-def test_alf(tmp_path, refusal, as_lists):
-    def write(folder, part=""):
-        folder.mkdir(parents=True)
-        np.save(folder / f"spikes.times{part}.npy", [0.25, 0.5, 0.75])
-        np.save(folder / f"spikes.clusters{part}.npy", np.array([4, 0, 4], "u4"))
-        return folder
+def write_alf(folder, part="", clusters=(4, 0, 4), times=(0.25, 0.5, 0.75)):
+    folder.mkdir(parents=True, exist_ok=True)
+    if times:
+        np.save(folder / f"spikes.times{part}.npy", times)
+    np.save(folder / f"spikes.clusters{part}.npy", np.array(clusters, "u4"))
+    return folder
 
-    first = write(tmp_path / "alf" / "probe00" / "pykilosort")
+
+def test_alf(tmp_path, refusal, as_lists):
+    first = write_alf(tmp_path / "alf" / "probe00" / "pykilosort")
     for path in (tmp_path, first, first / "spikes.times.npy"):
         assert as_lists(asset.read_spikes(path)) == {0: [0.5], 4: [0.25, 0.75]}
-    second = write(tmp_path / "alf" / "probe01" / "pykilosort", ".7c3f")
+    second = write_alf(tmp_path / "alf" / "probe01" / "pykilosort", ".7c3f")
     assert len(asset.read_spikes(second)) == 2
     assert "probe01" in refusal(tmp_path)
     (first / "spikes.clusters.npy").unlink()
     assert "0 files named spikes.clusters.npy" in refusal(first)
+
+
+def test_alfs_newest_revision_of_each_file_counts(tmp_path, as_lists):
+    first = write_alf(tmp_path / "alf" / "probe00" / "pykilosort")
+    (first / "cluster_group.tsv").write_text("cluster_id\tgroup\n4\tnoise\n")
+    older = write_alf(first / "#2021-05-06#", clusters=[1, 1, 2], times=[1.0, 1.5, 2.0])
+    write_alf(first / "#2022-01-31#", clusters=[4, 5, 5], times=None)
+    for path in (tmp_path, first):
+        assert as_lists(asset.read_spikes(path)) == {4: [1], 5: [1.5, 2]}
+    with pytest.warns(UserWarning, match="later revision '#2022-01-31#'"):
+        assert list(asset.read_spikes(older)) == [1, 2]
+    with pytest.warns(UserWarning, match="later revision"):
+        assert list(asset.read_spikes(first / "spikes.times.npy")) == [0]
+
+
+def test_alfs_probes_at_unequal_depths_are_asked_about(tmp_path, refusal):
+    shallow = write_alf(tmp_path / "alf" / "probe00")
+    write_alf(tmp_path / "alf" / "probe01" / "pykilosort" / "#2022-01-31#")
+    assert all(name in refusal(tmp_path) for name in ("probe00", "probe01"))
+    write_alf(shallow / "pykilosort", clusters=[7, 7, 7])
+    assert "one of its own files" in refusal(shallow)
+    assert list(asset.read_spikes(shallow / "spikes.times.npy")) == [0, 4]
 
 
 def test_sonata(tmp_path, refusal, as_lists):
@@ -113,3 +137,18 @@ def test_saved_by_pynapple(tmp_path, no_unpickling, as_lists, refusal):
     recording = asset.read_spikes(tmp_path / "frames.npz")
     assert (as_lists(recording), recording.t_stop.item()) == ({7: [0], 3: [0.5]}, 2)
     assert "a pynapple Ts," in refusal(tmp_path / "train.npz")
+
+
+@pytest.mark.parametrize("form", [list, np.array])
+def test_noise_in_pynapples_pickled_labels_is_not_read_in_silence(
+    form, tmp_path, no_unpickling, refusal
+):
+    nap = pytest.importorskip("pynapple")
+    trains = {4: nap.Ts([0.25, 2.5]), 8: nap.Ts([0.5, 0.75])}
+    nap.TsGroup(trains, metadata={"label": form(["good", "Noise"])}).save(tmp_path / "a.npz")
+    nap.TsGroup(trains, metadata={"noise_level": [0.5, 2.0]}).save(tmp_path / "b.npz")
+    no_unpickling()
+    assert "load it with pynapple" in refusal(tmp_path / "a.npz")
+    assert list(asset.read_spikes(tmp_path / "a.npz", units=[4])) == [4]
+    assert list(asset.read_spikes(tmp_path / "a.npz", include_noise=True)) == [4, 8]
+    assert list(asset.read_spikes(tmp_path / "b.npz")) == [4, 8]

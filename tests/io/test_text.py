@@ -156,15 +156,24 @@ def test_plain_numbers_are_parsed_once_and_never_cell_by_cell(header, row, write
     assert read_csv.call_count == 1
 
 
-def test_a_column_of_unknown_name_is_taken_with_a_warning(write):
-    with pytest.warns(UserWarning, match="'Zelle' for the ids"):
-        assert list(asset.read_spikes(write("Zelle,time_s\n1,0.5\n"))) == [1]
+def test_a_column_of_unknown_name_is_asked_about(write, refusal):
+    path = write("Zelle,time_s,depth\n1,0.5,30\n")
+    assert "give id_column=." in refusal(path)
+    recording = asset.read_spikes(path, id_column="Zelle")
+    assert list(recording) == [1]
+    assert recording.columns_read == {"ids": ["Zelle"], "times": ["time_s"], "nothing": ["depth"]}
+
+
+def test_the_numbers_that_pandas_puts_above_columns_are_no_spike(write, refusal, as_lists):
+    path = write("0,1\n3.0,0.5\n4.0,0.25\n")
+    assert "header=True" in refusal(path, time_unit="s")
+    assert as_lists(asset.read_spikes(path, time_unit="s", header=True)) == {3: [0.5], 4: [0.25]}
+    assert list(asset.read_spikes(path, time_unit="s", header=False)) == [0, 3, 4]
 
 
 @pytest.mark.parametrize("header", ["", "a,b\n", "unit_1,unit_2\n", "1,2\n", ",time\n"])
 @pytest.mark.parametrize("first", ["{}", "{}.5"])
 @pytest.mark.parametrize("options", [{}, {"id_column": 0, "time_column": 1}])
-@pytest.mark.filterwarnings("ignore:Taking")
 def test_a_column_for_each_unit_is_never_misread(header, first, options, write, refusal):
     rows = "".join(f"{first.format(10 * n + 5)},{7.25 * n}\n" for n in range(12))
     assert "units_in=" in refusal(write(header + rows), time_unit="ms", **options)
@@ -277,17 +286,6 @@ def test_trials_on_one_clock_keep_it(write):
     assert recording.trial_offsets is None
 
 
-@pytest.mark.parametrize(
-    ("text", "options"),
-    [
-        ("trial;Stop (ms);Start (ms);side\n1;1500;500;left\n2;3000;2000;right\n", {}),
-        ("0.5 1.5\n2 3\n", {"time_unit": "s"}),
-    ],
-)
-def test_read_trials(text, options, write):
-    assert asset.io.read_trials(write(text), **options).magnitude.tolist() == [[0.5, 1.5], [2, 3]]
-
-
 @given(
     seed=st.integers(0, 2**32),
     n_spikes=st.sampled_from([2, 30, 1500]),
@@ -323,7 +321,6 @@ def test_any_style_gives_the_same_spikes(
 
 @given(st.lists(st.sampled_from([*'0127.,;\t \n\n"#-e', "unit", "time_s", "ms", "\n1,0.5\n"])))
 @settings(max_examples=300)
-@pytest.mark.filterwarnings("ignore:Taking")
 def test_any_text_is_read_or_refused_by_name(tmp_path_factory, pieces):
     path = tmp_path_factory.getbasetemp() / "noise.csv"
     path.write_text("".join(pieces))

@@ -48,6 +48,12 @@ def test_columns_that_could_be_something_else_are_asked_about(tmp_path, refusal,
     assert list(asset.read_spikes(path, time_unit="s")) == ["a", "b"]
     path.write_text("a b c\n0.1 0.2 0.3\n0.4     0.5\n")
     assert "which of its cells are empty" in refusal(path, time_unit="s")
+    path.write_text("3,7,12\n1500,250,800\n1800,900,\n")
+    assert "header=True" in refusal(path, time_unit="ms")
+    assert list(asset.read_spikes(path, time_unit="ms", header=True)) == [3, 7, 12]
+    assert as_lists(asset.read_spikes(path, time_unit="ms", header=False))[2] == [0.012, 0.8]
+    path.write_text("a b c\n0.1 0.2 0.3\n0.4 nan 0.5\n")
+    assert as_lists(asset.read_spikes(path, time_unit="s"))["b"] == [0.2]
     path.write_text("a,b\n0.5,0.2\n0.1,0.4\n")
     assert "rising" in refusal(path, time_unit="s", units_in="columns")
 
@@ -114,41 +120,3 @@ def test_text_with_a_row_of_frames_for_each_neuron(tmp_path, refusal):
     assert events(asset.read_spikes(path, sampling_rate=20, units_in="rows")) == EVENTS
     path.write_text("0.1,0.4\n0.2,0.3\n")
     assert "save it in columns" in refusal(path, time_unit="s", units_in="rows")
-
-
-def write_plane(folder, n_frames=200):
-    folder.mkdir(parents=True)
-    np.save(folder / "spks.npy", AMPLITUDES[:, :n_frames].astype("f4"))
-    np.save(folder / "iscell.npy", np.column_stack([np.arange(8) % 4 > 0, np.full(8, 0.5)]))
-    np.save(folder / "ops.npy", {"fs": 20.0})
-
-
-def test_suite2p(tmp_path, refusal):
-    write_plane(tmp_path / "suite2p" / "plane0")
-    assert "sampling_rate=" in refusal(tmp_path)
-    assert "threshold=" in refusal(tmp_path, sampling_rate=20)
-    options = {"sampling_rate": 20, "threshold": 1}
-    assert list(asset.read_spikes(tmp_path / "suite2p/plane0/spks.npy", **options)) == [
-        1,
-        2,
-        3,
-        5,
-        6,
-        7,
-    ]
-    assert events(asset.read_spikes(tmp_path, include_noise=True, **options)) == EVENTS
-    write_plane(tmp_path / "suite2p" / "plane1", 199)
-    recording = asset.read_spikes(tmp_path, **options)
-    assert (list(recording)[5:7], recording.t_stop.item()) == (
-        ["plane0/7", "plane1/1"],
-        pytest.approx(9.95),
-    )
-    write_plane(tmp_path / "suite2p" / "combined")
-    assert len(asset.read_spikes(tmp_path, **options)) == 6
-
-
-def test_suite2ps_matlab_file(tmp_path):
-    cells = np.column_stack([np.arange(8) < 3, np.ones(8)])
-    content = {"spks": AMPLITUDES, "F": AMPLITUDES, "iscell": cells, "ops": {"fs": 20.0}}
-    scipy.io.savemat(tmp_path / "Fall.mat", content)
-    assert events(asset.read_spikes(tmp_path / "Fall.mat", threshold=1)) == EVENTS[:3]

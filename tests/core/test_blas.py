@@ -1,20 +1,21 @@
-import numpy as np  # noqa: F401 (it loads the library)
+import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from asset.core.blas import one_blas_thread
 
+BLAS = np.show_config("dicts")["Build Dependencies"]["blas"]["name"]
+
 
 def counts():
     blas = [each for each in threadpool_info() if each["user_api"] == "blas"]
-    # SciPy may have loaded one of its own, which the package does not use.
-    own = [each for each in blas if "numpy" in each["filepath"]] or blas[:1]
+    # A wheel of NumPy brings its own, and so does SciPy's, which the package does not use.
+    own = [each for each in blas if "numpy" in each["filepath"] or BLAS != "scipy-openblas"]
     return {each["num_threads"] for each in own}
 
 
+@pytest.mark.skipif(BLAS == "accelerate", reason="Apple's BLAS has no threads to set")
 def test_the_users_setting_returns_when_the_last_of_overlapping_uses_ends():
-    if not counts():
-        pytest.skip("this NumPy's BLAS has no threads to set")
     with threadpool_limits(3, "blas"):
         first, second = one_blas_thread(), one_blas_thread()
         first.__enter__()

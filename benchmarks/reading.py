@@ -110,6 +110,19 @@ def _frames(path: Path, units: np.ndarray, samples: np.ndarray) -> Path:
     return path.with_suffix(".npy")
 
 
+def _text_frames(path: Path, units: np.ndarray, samples: np.ndarray) -> Path:
+    """A sixth of the frames, as amplitudes beside their times, and a few without values."""
+    import pandas
+
+    active = np.load(_frames(path, units, samples)).T
+    table = pandas.DataFrame(active[: len(active) // 6] * 1.5).add_prefix("c")
+    table.iloc[len(table) // 2 :: 1000] = np.nan
+    table.set_axis(table.index / 30).to_csv(
+        path.with_suffix(".csv"), na_rep="nan", index_label="time_s"
+    )
+    return path.with_suffix(".csv")
+
+
 def spikes(n_neurons: int, seconds: int) -> tuple[np.ndarray, np.ndarray]:
     """The unit and the sample of each spike of neurons that fire at 5 Hz, in order of time."""
     rng, count = np.random.default_rng(0), 5 * n_neurons * seconds
@@ -162,9 +175,11 @@ _FORMATS: dict[str, tuple[Writer, str]] = {
         _by_unit(*(f"np.loadtxt(path / {name}, dtype=int)" for name in _KLUSTERS)),
     ),
     "neurons by frames": (_frames, "np.nonzero(np.load(path))"),
+    "CSV, frames": (_text_frames, "module('pandas').read_csv(path)"),
 }
 _OPTIONS: dict[Writer, str] = dict.fromkeys([_npy, _npz, _matlab], "time_unit='s'")
 _OPTIONS[_frames] = "sampling_rate=30, units_in='rows'"
+_OPTIONS[_text_frames] = "threshold=1, units_in='columns'"
 
 
 def _inputs(write: Writer, folder: Path) -> list[Input]:

@@ -1,5 +1,6 @@
 """Spikes among the named arrays of a NumPy or MATLAB file."""
 
+import statistics
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
@@ -39,7 +40,10 @@ def _is_events(matrix: Any) -> bool:
 
 def _is_activity(array: Any, options: Options) -> bool:
     """Whether a matrix is one of neurons and frames, as opposed to one of times."""
-    if options.given.keys() & {"id_column", "time_column"}:
+    given = options.given.keys()
+    if given >= {"id_column", "units_in"}:
+        return True
+    if given & {"id_column", "time_column"} and "units_in" not in given:
         return False
     if "threshold" in options.given or _is_events(array):
         return True
@@ -103,6 +107,13 @@ def _tables_of_vectors(
     return None
 
 
+def _table_of_units(vectors: Mapping[str, np.ndarray]) -> ArrayTable | None:
+    """The vectors of the most usual length, if they are enough to be a column for each unit."""
+    usual = statistics.mode(map(len, vectors.values())) if vectors else 0
+    same = {name: vector for name, vector in vectors.items() if len(vector) == usual}
+    return ArrayTable(list(same.values()), list(same)) if len(same) > 2 else None
+
+
 def _likeliest(
     paths: list[str], named: list[str], variables: Mapping[str, Any], options: Options
 ) -> str:
@@ -123,6 +134,8 @@ def from_variables(
 ) -> SpikeRecord:
     """Read the spikes among named arrays. A struct's fields are named ``struct.field``."""
     found: dict[str, Callable[[], SpikeRecord]] = {}
+    #: Vectors of which none holds ids may as well be traces of behaviour.
+    last_resorts: dict[str, Callable[[], SpikeRecord]] = {}
     #: Those whose names speak of spike times, and so go before the others.
     named = []
     for parent, fields in structs_of(variables).items():
@@ -137,12 +150,18 @@ def from_variables(
         if table := _tables_of_vectors(vectors, options):
             found[parent or table[0]] = partial(tables.record_of, table[1], options)
             named.append(parent or table[0])
+        elif units := _table_of_units(vectors):
+            last_resorts[parent or "vectors"] = partial(tables.record_of, units, options)
+    if not found or options.variable in last_resorts.keys() - found.keys():
+        found = last_resorts
     if not found:
         shapes = ", ".join(f"{name} {array.shape}" for name, array in list(variables.items())[:8])
         raise ReadError(
             f"it holds no table of ids and times (found: {shapes or 'nothing'}); "
             "id_column= and time_column= can name two vectors"
         )
+    if found is last_resorts:
+        return found[options.pick(list(found), "table")]()
     if options.variable is None:
         return found[_likeliest(list(found), named, variables, options)]()
     within = [path for path in named if path.startswith(f"{options.variable}.")]

@@ -76,9 +76,8 @@ def _turned(table: Table, options: Options) -> Table:
     names = table.names
     ignored = chosen_columns(names, options, "ignore_columns")
     ids = _id_columns(table, options, ignored)
-    kept = [
-        p for p in range(len(names)) if p not in (*ids, *ignored) and (names[p] or not any(names))
-    ]
+    index = [0] if any(names) and not names[0] else []
+    kept = sorted(set(range(len(names))).difference(ids, ignored, index))
     # The names of frames differ only in their numbers.
     stems = ["" if spelling.is_number(names[p]) else re.sub(r"[\d.]", "", names[p]) for p in kept]
     if not kept:
@@ -129,13 +128,12 @@ def _only_counts_frames(table: Table, column: int) -> bool:
     return bool(0 <= cells.values[0] < 1.5 * step and (np.abs(steps - step) < step / 2).all())
 
 
-def _no_neuron(table: Table, column: int, line: str, can_ignore: bool) -> ReadError:
-    name = repr(table.names[column] or column)
-    return ReadError(
-        f"its {line} {name} labels the frames, and is no neuron: give time_column={name} if it "
-        f"holds their times, trials={name} if it holds their trials, or else "
-        + (f"ignore_columns={name}" if can_ignore else "remove it")
-    )
+def _remedies(name: str, columns: wide.Columns, can_ignore: bool) -> str:
+    """What to do with a column that labels the frames, and which has no role yet."""
+    roles = [f"give time_column={name} if it holds their times"] * (columns.clock is None)
+    roles += [f"give trials={name} if it holds their trials"] * (not columns.trials)
+    last = f"leave it out with ignore_columns={name}" if can_ignore else "remove it"
+    return ", or ".join([*roles, last])
 
 
 def _clock(table: Table, column: int | None, options: Options) -> tuple[np.ndarray, float | None]:
@@ -184,7 +182,9 @@ def _of_columns(table: Table, options: Options, line: str, can_ignore: bool) -> 
     if columns.clock is None:
         labels += [place for place in columns.unnamed if not _only_counts_frames(table, place)]
     if labels:
-        raise _no_neuron(table, min(labels), line, can_ignore)
+        name = repr(table.names[min(labels)] or min(labels))
+        remedies = _remedies(name, columns, can_ignore)
+        raise ReadError(f"its {line} {name} labels the frames, and is no neuron: {remedies}")
     if line == "column":
         columns.note(table, options)
     trial = table.joined(columns.trials) if columns.trials else None

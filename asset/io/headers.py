@@ -39,8 +39,8 @@ def with_header(table: Table, options: Options, question: str | None = ASK_FOR_H
     if any(table.names) or table.n_rows < 2 or options.header is False:
         return table
     first = table.first_row().astype(np.float64)
-    is_distinct = len(np.unique(first)) == len(first) > 1 and np.isfinite(first).all()
-    if not options.header and not (is_distinct and are_whole(first)):
+    is_whole = np.isfinite(first).all() and are_whole(first)
+    if not options.header and not (is_whole and len(np.unique(first)) == len(first) > 1):
         return table
     rest = table.block(range(len(table.names)))[:, 1:]
     is_header = options.header or _are_ids(first, rest)

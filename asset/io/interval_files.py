@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from asset.core.wording import listing
 from asset.io import arrays, cells, matlab, npy, nwb
 from asset.io.clock import SECONDS_BY_CONVENTION, Clock
 from asset.io.columns import bound_of, unit_in
@@ -72,6 +73,11 @@ def _of_variables(variables: Mapping[str, Any], path: Path, options: Options) ->
     stamps = stamps if path.name.endswith(".events.mat") else []
     if len(stamps) == 1 and options.variable in (None, stamps[0], stamps[0].partition(".")[0]):
         name, found, stated = stamps[0], dict(variables), SECONDS_BY_CONVENTION
+    elif not found:
+        raise ReadError(
+            f"none of {listing(variables)} is a table of starts and stops; start_column= and "
+            "stop_column= can name two vectors"
+        )
     else:
         name = options.pick(list(found), "table of starts and stops")
         stated = Clock(unit_in(name))

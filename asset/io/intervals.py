@@ -66,7 +66,7 @@ def _pair(names: list[str], options: Options) -> _Pair:
         return _Pair(start, end, kind, True)
     pairs = _named_pairs(names, options)
     if len(pairs) == 1:
-        return pairs[0]
+        return pairs[0]._replace(is_plain=True) if chosen else pairs[0]
     if len(unnamed := nameless(names)) == 2 and not chosen:
         return _Pair(unnamed[0], unnamed[1], "stop", False)
     rivals = listing(dict.fromkeys(names[column] for pair in pairs for column in pair[:2]))

@@ -70,10 +70,16 @@ def _flatten(name: str, value: Any) -> Iterator[tuple[str, Any]]:
 
 def import_matio() -> ModuleType:
     """Importing mat-io turns on pandas' new strings for the whole process, so that is undone."""
-    purpose, option = "Reading this MATLAB file", "future.infer_string"
-    pandas = require("pandas", "io", purpose)
-    with pandas.option_context(option, pandas.get_option(option)):
-        return require("matio", "io", purpose)
+    purpose = "Reading this MATLAB file"
+    future = require("pandas", "io", purpose).options.future
+    # pandas 3 warns whenever the option is touched, since it is to be removed.
+    with warnings.catch_warnings(action="ignore"):
+        before = getattr(future, "infer_string", None)
+        try:
+            return require("matio", "io", purpose)
+        finally:
+            if before is not None:
+                future.infer_string = before
 
 
 def _load(path: Path) -> dict[str, Any]:

@@ -14,13 +14,14 @@ from asset.spikes.activity import frame_step, from_activity
 from asset.spikes.labels import REJECTED, UNSORTED
 
 _ACTIVITY = "S.zarr"
+_STORES = _ACTIVITY, "C.zarr"
 #: What ``unit_labels`` holds for a cell that the curator discarded.
 _DISCARDED = -1
 
 
 def result_folders(path: Path) -> list[Path]:
     """The pipeline's working folder has such a store too, from before the curation."""
-    if path.name in (_ACTIVITY, "C.zarr"):
+    if path.name in _STORES:
         return [path.parent]
     found = folders.holding(path, _ACTIVITY)
     return [folder for folder in found if folder.name != "minian_intermediate"] or found
@@ -42,7 +43,7 @@ def _curated(
 def read(path: Path, options: Options) -> Source:
     """The deconvolved activity ``S``, or the traces ``C`` if the path is theirs."""
     folder = folders.only(result_folders(path), path, _ACTIVITY)
-    store = path if path.parent == folder else folder / _ACTIVITY
+    store = path if path.name in _STORES else folder / _ACTIVITY
     with reading_as("Minian's results"):
         group = open_group(store)
         axes = list(group[store.stem].attrs["_ARRAY_DIMENSIONS"])

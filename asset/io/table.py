@@ -136,7 +136,7 @@ class Table(abc.ABC):
 
     @abc.abstractmethod
     def first_row(self) -> np.ndarray:
-        """Of a table without names, with NaN for what is no number."""
+        """To see if it is a header. What is no whole number may be NaN."""
 
     @abc.abstractmethod
     def places(self) -> tuple[np.ndarray, np.ndarray]:

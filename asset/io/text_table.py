@@ -150,8 +150,8 @@ class TextTable(Table):
         return self._body.split(b"\n")
 
     def first_row(self) -> np.ndarray:
-        firsts = (self.cells(column, self.n_rows) for column in range(len(self.names)))
-        return np.array([cells.values[0] if cells.texts is None else np.nan for cells in firsts])
+        cells = dict(enumerate(self._layout.sample[0]))
+        return np.array([whole(cells.get(field, "")) for field in self._fields], np.float64)
 
     def places(self) -> tuple[np.ndarray, np.ndarray]:
         """A row without values still has its separators, which a blank line lacks."""

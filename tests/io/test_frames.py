@@ -188,3 +188,25 @@ def test_a_long_table_with_an_index(csv):
     path = csv({"unit_id": np.array(IDS)[cells], "frame": frames, "S": AMPLITUDES.ravel()}, True)
     recording = asset.read_spikes(path, time_column="frame", **OPTIONS)
     assert (seen(recording), recording.columns_read["activity"]) == (truth(IDS), ["S"])
+
+
+def test_a_frame_that_lost_its_label_is_not_dropped(csv, refusal):
+    frames = ["" if frame == 9 else frame for frame in range(N_FRAMES)]
+    path = csv(pd.DataFrame(AMPLITUDES, NAMES, frames), True)
+    assert "labels the frames" in refusal(path, units_in="rows", **OPTIONS)
+
+
+def test_named_columns_in_numpy_and_matlab(tmp_path):
+    columns = {"time_s": CLOCK, "trial": np.arange(N_FRAMES) // 60, **CELLS}
+    np.savez(tmp_path / "a.npz", **columns)
+    np.save(tmp_path / "a.npy", pd.DataFrame(columns).to_records(index=False))
+    scipy.io.savemat(tmp_path / "a.mat", {"session": columns})
+    for name in ("a.npz", "a.npy", "a.mat"):
+        recording = asset.read_spikes(tmp_path / name, threshold=1.5)
+        assert (seen(recording), recording.trial_ids) == (truth(NAMES), [0, 1, 2, 3])
+
+
+@pytest.mark.parametrize("options", [{}, {"id_column": 0, "units_in": "rows"}])
+def test_ids_within_a_bare_matrix(options, matrix):
+    path, _ = matrix(np.column_stack([IDS, AMPLITUDES]))
+    assert seen(asset.read_spikes(path, **OPTIONS, **options)) == truth(IDS)

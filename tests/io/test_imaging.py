@@ -116,11 +116,12 @@ def minian(tmp_path):
     return saved
 
 
-def test_minian(minian, tmp_path, refusal):
+def test_minian(minian, tmp_path, refusal, monkeypatch):
     folder, expected = minian(animal="m1"), truth([2, 3, 5, 8, 13, 21])
     minian("minian_intermediate", step=3)
     assert "sampling_rate=" in refusal(folder, threshold=1.5)
-    for path in (tmp_path, folder, folder / "S.zarr"):
+    monkeypatch.chdir(folder)
+    for path in (tmp_path, folder, folder / "S.zarr", "."):
         assert seen(asset.read_spikes(path, **OPTIONS)) == expected
     thinned = asset.read_spikes(minian(step=2), sampling_rate=2 * RATE, threshold=1.5)
     assert (seen(thinned), thinned.trials) == (expected, None)

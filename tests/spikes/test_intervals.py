@@ -1,7 +1,10 @@
 import numpy as np
+import pytest
+import quantities as pq
 from hypothesis import given
 from hypothesis import strategies as st
 
+import asset
 from asset.spikes import intervals
 
 sets = st.lists(st.tuples(st.integers(0, 30), st.integers(1, 8)), max_size=6).map(
@@ -26,3 +29,10 @@ def test_trials_end_to_end_never_touch(windows):
     laid, offsets = intervals.end_to_end(windows)
     assert (laid[1:, 0] > laid[:-1, 1]).all()
     np.testing.assert_array_equal(laid - offsets[:, None], windows)
+
+
+def test_events_outside_the_data_are_told_of():
+    spikes = asset.simulate.background("poisson", 6, 20 * pq.Hz, 2 * pq.s, rng=0)
+    template = {neuron: 20 * neuron * pq.ms for neuron in range(6)}
+    with pytest.warns(UserWarning, match="1 of the 2 events lie outside"):
+        asset.match(spikes, template, events=[[1, 1.5], [3, 3.5]] * pq.s, n_shuffles=19, rng=0)

@@ -342,7 +342,7 @@ class Result:
             "versions": self.versions,
             "ids": self.spikes.ids,
             "trial_ids": self.spikes.trial_ids,
-            "trial_parts": self.spikes.trial_parts,
+            **({"trial_parts": parts} if (parts := self.spikes.trial_parts) else {}),
             "has_trials": bool(self.spikes.has_trials),
             "shared_clock": bool(self.spikes.shared_clock),
             "frame": float(self.spikes.frame),

@@ -15,21 +15,23 @@ ON_FRAMES = 0.97
 _LEAST_MULTIPLES = 5
 
 
-def refined(intervals: np.ndarray, frame: float, slack: float) -> float | None:
+def refined(
+    intervals: np.ndarray, frame: float, slack: float, share: float = ON_FRAMES
+) -> float | None:
     """The frame near this one that ascending intervals are multiples of, learnt from short to long.
 
-    An interval may be off by ``slack`` frames.
+    This ``share`` of them must be within ``slack`` frames of whole ones.
     """
     most = 4 * max(intervals[0] / frame, 1)
     while True:
         part = intervals[: intervals.searchsorted(most * frame)]
         counts = np.rint(part / frame)
         is_whole = (np.abs(part / frame - counts) < slack) & (counts > 0)
-        if not is_whole.any() or (len(part) > 30 and is_whole.mean() < ON_FRAMES - 0.1):
+        if not is_whole.any() or (len(part) > 30 and is_whole.mean() < share - 0.1):
             return None
         frame = float(part[is_whole].sum() / counts[is_whole].sum())
         if len(part) == len(intervals):
-            return frame if is_whole.mean() >= ON_FRAMES else None
+            return frame if is_whole.mean() >= share else None
         most *= 3
 
 

@@ -9,13 +9,15 @@ from asset.core.ranges import offsets
 from asset.core.raster import Raster
 from asset.core.spike_times import SpikeTimes
 from asset.spikes.binning import BinnedSpikes
-from asset.spikes.frame_steps import LONGEST_FRAME, SHORTEST_FRAME, are_varied, refined
+from asset.spikes.frame_steps import LONGEST_FRAME, ON_FRAMES, SHORTEST_FRAME, are_varied, refined
 from asset.spikes.scanning import times_of_frames
 
 #: With fewer intervals, a steady beat could pass for frames.
 _LEAST_INTERVALS = 100
 #: An interval may be off by this many seconds, but within these shares of a frame.
-_JITTER, _LEAST_SLACK, _MOST_SLACK = 0.009, 0.15, 0.3
+_JITTER, _LEAST_SLACK, _MOST_SLACK = 0.01, 0.15, 0.3
+#: This share of the intervals is that close despite jitter. By chance it is 0.6 at the most.
+_JITTERED_SHARE = 0.86
 #: Intervals of up to this many frames seldom hold a pause.
 _SHORT = 8.5
 _MOST_SPIKES = 200_000
@@ -32,10 +34,16 @@ def _intervals(spikes: SpikeTimes) -> np.ndarray:
 
 def _guesses(intervals: np.ndarray) -> list[float]:
     """From coarse to fine."""
-    shortest = intervals[len(intervals) // 500]
-    jittered = intervals[intervals < shortest + 2 * min(_JITTER, shortest / 3)].mean()
+    shortest = jittered = intervals[len(intervals) // 500]
+    for _ in range(10):  # from the edge of the first cluster to its middle
+        jittered = intervals[: intervals.searchsorted(jittered + min(_JITTER, jittered / 2))].mean()
     shortest = intervals[(intervals >= 0.9 * shortest) & (intervals <= 1.1 * shortest)].mean()
     guesses = [each / parts for parts in range(1, 9) for each in (shortest, jittered)]
+    # Neurons that fire together share one error, so even that middle can be off.
+    short = intervals[: intervals.searchsorted(_SHORT * jittered)]
+    nearby = jittered * np.linspace(0.8, 1.2, 81)
+    fits = np.cos(2 * np.pi * short[:: 1 + len(short) // 2000] / nearby[:, None]).sum(axis=1)
+    guesses.insert(2, nearby[fits.argmax()])
     # Events may keep some frames apart; the steps between their intervals then show the frame.
     steps = np.diff(intervals[: len(intervals) // 2])
     steps = steps[steps > SHORTEST_FRAME]
@@ -59,8 +67,11 @@ def frame_length(spikes: SpikeTimes) -> float | None:
     reach = intervals[max(len(intervals) // 4, _LEAST_INTERVALS - 1)]
     for guess in _guesses(intervals):
         short = intervals[: intervals.searchsorted(max(reach, _SHORT * guess), "right")]
-        for part in (intervals, short):
-            if (frame := refined(part, guess, _slack(guess))) and are_varied(part, frame):
+        # No neuron is seen twice in a frame. Where that holds, more intervals may be off.
+        is_single = intervals.searchsorted(guess / 2) <= len(short) / 200
+        share = _JITTERED_SHARE if is_single else ON_FRAMES
+        for part, least in [(intervals, ON_FRAMES), (short, share)]:
+            if (frame := refined(part, guess, _slack(guess), least)) and are_varied(part, frame):
                 return frame
     return None
 

@@ -190,6 +190,15 @@ def test_a_scan_gives_one_time_to_each_frame_whatever_its_clock_does(clock, shar
     np.testing.assert_array_equal(np.diff(found.times) > 0, np.diff(np.sort(frames)) > 0)
 
 
+@pytest.mark.parametrize("kind", ["jitter", "own_jitter"])
+@pytest.mark.parametrize(("jitter", "rate"), [(0.004, 15), (0.004, 30), (0.002, 60)])
+def test_frames_show_through_a_jitter_of_an_eighth_of_them(kind, jitter, rate):
+    for seed in range(4):
+        spikes, _ = scanned(pause=1.0, rate=rate, seed=seed, **{kind: jitter})
+        frame = without_scan_order(bin_by_default(spikes, False), True)[2]
+        assert frame == pytest.approx(1 / rate, rel=0.01)
+
+
 @pytest.mark.parametrize("kind", ["poisson", "fast_rhythm", "phase_locked", "rhythm_bursts"])
 def test_rhythms_are_no_frames(kind):
     spikes = asset.simulate.background(kind, 40, 3 * pq.Hz, 60 * pq.s, rng=0)

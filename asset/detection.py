@@ -192,7 +192,7 @@ def detect(
         settings["precisions"] = (scales[0].precision, scales[-1].precision) if scales else None
         pairs = SSETest(scan, _reach(time_scale, width), n_surrogates or 1, seed)
         search = TestedSearch(pairs, scales, lengths, loosest, alpha)
-        found = search.run(times, binned.raster, width, binned.trial_starts)
+        found = search.run(times, binned)
     return Result(binned, settings, seed, library_versions(), *found)
 
 

@@ -51,7 +51,7 @@ def test_imports_run_downward():
 
 
 @pytest.mark.parametrize(
-    ("room", "other"), [("motifs", "significance"), ("significance", "motifs")]
+    ("room", "other"), [("learning", "significance"), ("significance", "learning")]
 )
 def test_learning_and_testing_know_nothing_of_each_other(room, other):
     used = {name for m in FILES if m.startswith(f"asset.{room}") for name in imports(m)}
@@ -72,7 +72,7 @@ def libraries_of(*parts):
 
 def test_units_end_above_the_numerical_layers():
     assert "quantities" in libraries_of("spikes")
-    numerical = "search", "motifs", "significance", "steps", "backends", "core"
+    numerical = "search", "learning", "model", "templates", "significance", "steps", "backends", "core"
     assert not {"quantities", "neo"} & libraries_of(*numerical)
 
 

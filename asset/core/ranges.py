@@ -33,3 +33,10 @@ def group_medians(values: np.ndarray, groups: np.ndarray, n_groups: int) -> np.n
     indptr = offsets(np.bincount(groups, minlength=n_groups))
     middles = indptr[:-1] + indptr[1:]
     return np.where(np.diff(indptr), (ordered[(middles - 1) // 2] + ordered[middles // 2]) / 2, 0)
+
+
+def weighted_quantile(values: np.ndarray, weights: np.ndarray, quantile: float) -> float:
+    """As NumPy's by the inverted distribution function, which takes ten times as long."""
+    order = np.argsort(values)
+    totals = np.cumsum(weights[order])
+    return float(values[order[totals.searchsorted(quantile * totals[-1])]])

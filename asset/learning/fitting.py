@@ -8,7 +8,6 @@ import numpy as np
 from asset.backends.templates import MAX_MEMBERS
 from asset.core.convoy import one_at_a_time
 from asset.learning import turns
-from asset.learning.shape import shape_of
 from asset.templates.grid import Grid
 from asset.templates.template import (
     UNIT_PACE,
@@ -18,15 +17,16 @@ from asset.templates.template import (
     Template,
     both_ways,
     evidence_of_members,
-    worth,
+    spread_of,
 )
 
 #: Two groups of matches whose members correlate less than this are two sequences.
 _SAME_MEMBERS = 0.75
 #: What a member's deviance must bring beyond the cost of choosing it, in nats.
 _MARGIN = 1.0
+#: Members are sought this many of a template's lengths from its middle.
+_RADIUS = 0.75
 _MOST_TURNS = 8
-_ONE_STEP = 1.4
 _STEP = 0.18
 #: A stretch with less than this share of a template's deviance is a pause.
 _PAUSE = 0.08
@@ -38,17 +38,9 @@ def _core(delays: np.ndarray, deviances: np.ndarray) -> slice:
     """The run of members that is worth the most for its length, which leaves out strays."""
     totals = np.append(0, np.cumsum(deviances))
     lengths = np.abs(delays - delays[:, None]) + max((delays[-1] - delays[0]) / 4, 6)
-    values = worth(totals[1:] - totals[:-1, None], lengths)
+    values = (totals[1:] - totals[:-1, None]) / np.cbrt(lengths)
     first, last = np.unravel_index(values.argmax(), values.shape)
     return slice(first, last + 1)
-
-
-def _folded(template: Template, period: float) -> Template:
-    """One cycle of a template that spans several, from its longest pause on."""
-    phases = np.sort(template.delays % period)
-    start = phases[np.diff(phases, prepend=phases[-1] - period).argmax()]
-    delays = (template.delays % period - start) % period
-    return replace(template, max_delay=max(int(period / 2), 3)).with_delays(delays).centred()
 
 
 def _sides_of_pause(fit: Fit) -> list[Template]:
@@ -79,7 +71,7 @@ def _first_component(table: np.ndarray) -> np.ndarray:
     return loadings
 
 
-def above_step(excesses: np.ndarray) -> np.ndarray:
+def _above_step(excesses: np.ndarray) -> np.ndarray:
     """Whether each match lies above the first clear step in their scores, if there is one.
 
     Those below it lack a part of the template, and may belong to another sequence.
@@ -106,13 +98,6 @@ class Fitter:
     grid: Grid
     #: A template is fitted to this many matches even if they do not beat chance.
     least_matches: int
-    #: Further matches lie above chance by this share of what the good ones do.
-    least_share: float = turns.LEAST_MATCH
-    #: What a neuron must bring, in nats, beyond the cost of choosing it, to join a template.
-    joining_margin: float = _MARGIN
-
-    #: Members are sought this many of a template's lengths from its middle.
-    radius: float = 0.75
     #: A template that gains less at one speed is given up.
     hopeless: float = -math.inf
 
@@ -121,17 +106,13 @@ class Fitter:
         best = self.climb(replace(template, warp=WARPS[0]))
         if best is None or best.gain < self.hopeless:
             return best
-        shape = shape_of(self.grid, best)
-        if 0 < shape.period < 1.1 * best.template.extent:
-            best = self.climb(_folded(best.template, shape.period))
         # What fires all at once has no speed.
-        for warp in WARPS[1:] if shape.steps > _ONE_STEP else ():
-            if best is None or (fit := self.climb(replace(best.template, warp=warp))) is None:
-                break
-            if fit.gain < best.gain:
+        for warp in () if best.is_synchronous(spread_of(self.grid, best)) else WARPS[1:]:
+            fit = self.climb(replace(best.template, warp=warp))
+            if fit is None or fit.gain < best.gain:
                 break
             best = fit
-        while best is not None and (part := self._cut(best)) is not None:
+        while (part := self._cut(best)) is not None:
             best = part
         return best
 
@@ -164,10 +145,10 @@ class Fitter:
         with one_at_a_time(self.grid.is_small and scoring.additions < _LONG_SCORING):
             peaks = self.scorer(scoring)
         *rows, (count,) = turns.choose_matches(
-            self.grid, scoring, peaks, self.least_matches, scoring.n_spans, self.least_share
+            self.grid, scoring, peaks, self.least_matches, scoring.n_spans
         )
         found = np.stack([row[0, :count] for row in rows])
-        is_whole = above_step(found[2] - self.grid.means[template.neurons].sum())
+        is_whole = _above_step(found[2] - self.grid.means[template.neurons].sum())
         return found.compress(is_whole, axis=1)  # indexing would leave the rows strided
 
     def turn(self, template: Template) -> Fit | None:
@@ -184,18 +165,15 @@ class Fitter:
             return None
         usual = np.sort(np.abs(paces))[len(paces) // 2]
         paces = np.rint(paces * (UNIT_PACE / usual)).astype(np.int32)
-        radius = min(int(self.radius * template.extent) + 10, template.max_delay)
+        radius = min(int(_RADIUS * template.extent) + 10, template.max_delay)
         matches = turns.Matches(
             bins[None], paces[None], scores[None], np.array([len(bins)], np.int32)
         )
         fitted, deviances = turns.refit(self.grid, matches, radius, _MARGIN, MAX_MEMBERS)
         size = fitted.sizes[0]
-        cost = math.log(turns.count_members(self.grid, radius) / max(size, 1))
-        is_member = np.isin(fitted.neurons[0, :size], template.neurons)
-        order = np.flatnonzero(is_member | (deviances[0, :size] >= cost + self.joining_margin))
-        if len(order) < 2:
+        if size < 2:
             return None
-        order = order[np.argsort(fitted.delays[0, order], kind="stable")]
+        order = np.argsort(fitted.delays[0, :size], kind="stable")
         order = order[_core(fitted.delays[0, order], deviances[0, order])]
         delays, deviances = fitted.delays[0, order], deviances[:, order]
         middle = (delays[0] + delays[-1]) // 2

@@ -1,5 +1,6 @@
 """Learning the sequences of one time scale, one after the other."""
 
+import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -10,14 +11,15 @@ from asset.core.ranges import group_medians
 from asset.core.spike_times import SpikeTimes
 from asset.learning import correlations, seeds
 from asset.learning.fitting import Fitter
-from asset.learning.shape import Shape, shape_of
 from asset.templates.evidence import KERNEL_RADIUS
 from asset.templates.grid import Grid
-from asset.templates.template import Fit, Scorer, spikes_near, without_evidence
+from asset.templates.template import Fit, Scorer, spikes_near, spread_of, without_evidence
 
 #: The effort of a quick round, which finds what is frequent, and of a thorough one.
 _QUICK_EFFORT, THOROUGH_EFFORT = 15_000, 150_000
-_MOST_ROUNDS, _MOST_THOROUGH_ROUNDS = 8, 2
+#: After so many rounds, learning goes on only while a round gains this share of what the best did.
+_USUAL_ROUNDS, _LEAST_SHARE = 8, 0.25
+_MOST_THOROUGH_ROUNDS = 2
 _MOST_FAILURES, _MOST_FITS = 2, 16
 #: A template this far short of paying for itself may yet do so with more speeds and members.
 _PROMISING_GAIN = -28.0
@@ -27,17 +29,19 @@ LEAST_MATCHES = 6
 
 
 class Learnt(NamedTuple):
-    """A sequence, with the spikes of its grid that nothing found before it has claimed."""
+    """A template, with the spikes of its grid that nothing found before it has claimed."""
 
     fit: Fit
     grid: Grid
     free: np.ndarray
+    #: As :func:`spread_of` gives it.
+    spread: float
 
 
-def _claimed(grid: Grid, fit: Fit, shape: Shape) -> np.ndarray:
+def _claimed(grid: Grid, fit: Fit, spread: float) -> np.ndarray:
     """The indices of the fit's spikes. A group much tighter than a bin leaves the others alone."""
-    near = spikes_near(grid, fit, KERNEL_RADIUS * max(shape.spread, 1))
-    if shape.spread >= 0.7 or not len(near.indices):
+    near = spikes_near(grid, fit, KERNEL_RADIUS * max(spread, 1))
+    if spread >= 0.7 or not len(near.indices):
         return near.indices
     errors = np.abs(
         near.errors - group_medians(near.errors, near.matches, len(fit.bins))[near.matches]
@@ -57,10 +61,10 @@ def learn(
 
     Assemblies are learnt and taken out too, since they would draw every seed to themselves.
     """
-    whole = grid = Grid.of(spikes, precision, width)
+    grid, best = Grid.of(spikes, precision, width), 0.0
     n_thorough, is_thorough = 0, len(spikes.times) <= _QUICK_EFFORT // 2
-    for _ in range(_MOST_ROUNDS):
-        free = np.ones(len(grid.positions), bool)
+    for number in itertools.count(1):
+        free, gained = np.ones(len(grid.positions), bool), 0.0
         pool = seeds.windows(
             grid, width, THOROUGH_EFFORT if is_thorough else _QUICK_EFFORT, generator
         )
@@ -78,15 +82,17 @@ def learn(
                 if fit is None or fit.gain <= LEAST_GAIN:
                     n_failures += 1
                     continue
-                shape = shape_of(whole, fit)
-            if shape.is_sequence:
-                yield Learnt(fit, grid, free.copy())
-            elif fit.gain <= 0:
+                spread = spread_of(grid, fit)
+            if fit.gain <= 0 and fit.is_synchronous(spread):
                 n_failures += 1
                 continue
-            free[_claimed(grid, fit, shape)] = False
-            grid = without_evidence(grid, fit, KERNEL_RADIUS * max(shape.spread, 1) + 1)
-        n_thorough += is_thorough
+            yield Learnt(fit, grid, free.copy(), spread)
+            gained += fit.gain
+            free[_claimed(grid, fit, spread)] = False
+            grid = without_evidence(grid, fit, KERNEL_RADIUS * max(spread, 1) + 1)
+        n_thorough, best = n_thorough + is_thorough, max(best, gained)
+        if number >= _USUAL_ROUNDS and gained <= _LEAST_SHARE * best:
+            return
         if is_thorough and (free.all() or n_thorough == _MOST_THOROUGH_ROUNDS):
             return
         is_thorough = is_thorough or bool(free.all())

@@ -100,7 +100,6 @@ def _choose_matches(
     moments: tuple[np.ndarray, np.ndarray],
     n_places: float,
     least: int,
-    share: float,
     matches: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
     scratch: tuple[np.ndarray, ...],
 ) -> None:
@@ -134,7 +133,7 @@ def _choose_matches(
         for score in range(floor, top + 1):
             worths[score] = _deviance(score, mean, variance) if levels[score] else 0.0
         limits = floor, top, least, bins.shape[1]
-        lowest, ties = _cut(levels, worths, limits, n_places, mean, share)
+        lowest, ties = _cut(levels, worths, limits, n_places, mean, LEAST_MATCH)
         count = 0
         for k in range(n_kept):
             score = kept[k] >> SCORE_SHIFT
@@ -217,13 +216,12 @@ def choose_matches(
     peaks: np.ndarray,
     least: int,
     most: int,
-    share: float = LEAST_MATCH,
 ) -> Matches:
     """Of each template's peaks, those that pay for being chosen, but at least ``least``."""
     bins, paces, scores = np.zeros((3, len(peaks), most), np.int32)
     matches = Matches(bins, paces, scores, np.zeros(len(peaks), np.int32))
     n_places, moments = count_places(grid, len(scoring.paces)), (grid.means, grid.variances)
-    arguments = tuple(scoring.templates), moments, n_places, least, share, tuple(matches)
+    arguments = tuple(scoring.templates), moments, n_places, least, tuple(matches)
     n_levels = scoring.templates.neurons.shape[1] * MAX_EVIDENCE + 1
     lists = np.empty((3, peaks.shape[1]), np.int64)
     scratch = np.zeros(n_levels, np.int64), np.empty(n_levels), *lists

@@ -5,10 +5,9 @@ from collections.abc import Iterable
 from asset.backends.templates import MAX_EVIDENCE, STEPS_PER_NAT
 from asset.core.wording import counted, number_text, span_text, time_text
 from asset.learning import correlations
-from asset.learning.pairs import RELIABILITIES
 from asset.learning.scales import LONG, MIDDLE, SHORT, SHORTEST_BLOCK, TOLERANCE
-from asset.learning.shape import LEAST_CONTRAST, LEAST_FAINT_STEPS, LEAST_STEPS
-from asset.learning.versions import LEAST_ORDER_SHARE
+from asset.model.fields import FOLDS
+from asset.model.motion import FASTEST
 from asset.plot.patterns import keeps_only_bins
 from asset.report.match_paragraph import match_paragraphs
 from asset.report.settings import python_call, setting_text
@@ -16,12 +15,13 @@ from asset.results import Matches, Result
 from asset.results.result import check_result
 from asset.results.scope import TestedScales, data_searched, tested_scales
 from asset.results.surrogates import SurrogateResult
-from asset.search.scales import BEATS
+from asset.search.scales import BEATS, ONE_WAY, PIECES
 from asset.significance.decoys import PIECE_BINS, PRIOR_COUNT, PRIOR_EXCESS, TAIL
 from asset.significance.leans import FLOOR
 from asset.significance.reversal import LEVELS, MOST_BLOCKS
 from asset.significance.shares import LEAST_BLOCKS, WEIGHTS, share_out
 from asset.spikes.frames import without_scan_order
+from asset.steps.sse_scores import RELIABILITIES
 from asset.templates.evidence import KERNEL_RADIUS
 from asset.templates.template import WARPS
 
@@ -103,16 +103,10 @@ def _learning(tested: TestedScales) -> list[str]:
         f"with speeds within a factor of {_either(WARPS[1:])}. The gain of a fit was its members' "
         "deviance, less the cost of choosing them and its matches. The spikes of each fit, also of "
         "an assembly, were taken out, and the race was repeated on the rest.",
-        f"A template counted as a sequence if its members fired in at least {LEAST_STEPS:g} "
-        f"distinguishable steps ({LEAST_FAINT_STEPS:g} if they reached less than "
-        f"{LEAST_CONTRAST:g} times their mean rate), and if it lost {LEAST_ORDER_SHARE:.0%} of its "
-        "score when its pieces were rearranged. Where its members echoed with a rhythm, the steps "
-        "were counted on the echoes. This excludes assemblies, and broad locking to a stimulus or "
-        "a rhythm.",
     ]
 
 
-def _reversals(tested: TestedScales, has_halves: bool) -> list[str]:
+def _reversals(tested: TestedScales, has_held_out: bool) -> list[str]:
     blocks = span_text(tested.shortest_block, tested.longest_block, 2)
     widths = {scale.width for scale in tested.scales}
     lengths = _either(block for width, block in (SHORT, MIDDLE, LONG) if width in widths)
@@ -128,18 +122,19 @@ def _reversals(tested: TestedScales, has_halves: bool) -> list[str]:
         f"An exact two-sided sign-flip test on the (at most {MOST_BLOCKS}) largest leans, with "
         f"their sizes rounded up to {LEVELS} levels, asked whether they agreed with the coins.",
     ]
-    halves = [
-        f"Where a well-fitting template from seeds of {MIDDLE[0]} precisions failed that test, as "
-        f"one that runs both ways would, and there were {2 * LEAST_BLOCKS} blocks or more, "
-        "templates were also learnt on every other block, unreversed. In each held-out block the "
-        "leans of a template's early and late halves were multiplied, and a one-sided sign-flip "
-        "test was applied to the products; then the blocks changed roles."
+    held_out = [
+        f"Where a well-fitting template from seeds of {MIDDLE[0]} precisions failed that test, "
+        "templates were also learnt on every other block, unreversed, and the other blocks were "
+        f"cut into pieces of about 1/{PIECES['held_out']} of a template. A one-sided sign-flip "
+        f"test was applied to their leans or, if under {ONE_WAY:.0%} of its matches ran one way, to "
+        f"the products of neighbouring leans in pieces of 1/{PIECES['momentum']}; then the blocks "
+        "changed roles."
     ]
     beat = [
         f"Where a template's neurons kept a steady beat, blocks less than {BEATS} beats apart were "
-        "flipped together."
+        "flipped together, if that raised the p-value."
     ]
-    return direction + halves * has_halves + beat
+    return direction + held_out * has_held_out + beat
 
 
 def _pair_search(result: Result, own_clocks: str = ", with the trials end to end") -> list[str]:
@@ -198,34 +193,43 @@ def _decoy_test(result: Result) -> list[str]:
     ]
 
 
-def _correction(result: Result, has_templates: bool, has_halves: bool) -> list[str]:
+def _correction(result: Result, has_templates: bool, has_held_out: bool) -> list[str]:
     level = f"The significance level was {result.settings['alpha']:g} for the whole search."
     if not has_templates:
         return [level]
-    kinds = {"the tests of reversals": True, "those of halves": has_halves, "the SSEs": True}
+    kinds = {
+        "the tests of reversals": True,
+        "those of held-out blocks": has_held_out,
+        "the SSEs": True,
+    }
     weights = {kind: w for (kind, ran), w in zip(kinds.items(), WEIGHTS, strict=True) if ran}
     shares = [f"{number_text(w / sum(weights.values()), 2)} to {k}" for k, w in weights.items()]
     return [
         level,
         f"A weighted Bonferroni correction gave shares of it: {', '.join(shares)}. The time scales"
-        f"{', and the two roles of the blocks,' * has_halves} had equal parts, which their "
-        "templates divided by their gains before any coin was uncovered. Each p-value was divided "
-        "by its share.",
+        f"{', and the two roles of the blocks,' * has_held_out} had equal parts, which their "
+        "templates divided by how well they fitted, whatever the signs of their leans. Each "
+        "p-value was divided by its share.",
     ]
 
 
 _MOTIFS = [
-    "Each significant template or SSE was fitted again to the data as recorded, and versions of "
-    "the same sequence, or of its reverse, were merged into one motif, which took the smallest of "
-    "their p-values.",
-    "Its occurrences were the peaks of its score, forward and backward and at speeds within a "
-    f"factor of {WARPS[-1]:g} of the template's, that were more likely real than not and that "
-    "rearranged templates did not reach as often; a spike went to the likeliest occurrence that "
-    "claimed it.",
-    "The delays, onsets and speeds were then refined on the times of the spikes. Forward was the "
-    "way that most occurrences ran.",
-    "The p-value belongs to the motif: its members and occurrences are estimates, and were not "
-    "tested one by one.",
+    "Each significant template or SSE was refitted, on the data as recorded, as a hidden Markov "
+    "model of which neuron fires. A member had one or more Gaussian peaks along the motif, and an "
+    "occurrence was the likeliest (Viterbi) path through it, which could play a part, pause, turn "
+    f"back and change its speed within a factor of {FASTEST:.2g}.",
+    f"Each of up to {FOLDS} folds of time was decoded with the peaks of the others, and the "
+    "held-out likelihood decided which fits were kept, merged or split. Forward was the way that "
+    "most occurrences ran.",
+    "A fit counted as a sequence if the early and the late half of its peaks each had an order of "
+    "their own (four one-sided z-tests, corrected for the number of fits).",
+    "A motif's p-value is the larger of that test's and the smallest of the templates and SSEs "
+    "that became it. Its members and occurrences are estimates, and were not tested one by one.",
+]
+_RELEASE_0_2 = [
+    "Frequent sequences were learnt as rigid templates and tested against blocks of time that were "
+    "reversed on hidden coins, and rare ones were tested against decoys, with one Bonferroni "
+    "correction for all. The documentation of that release has the details."
 ]
 
 
@@ -236,6 +240,8 @@ def _detect_paragraphs(result: Result) -> list[list[str]]:
     if isinstance(result, SurrogateResult):
         test = [f"{_sse_score(result)}.", *result.test_sentences()]
         return [_pair_search(result, " within a trial"), test]
+    if result.versions.get("asset", "").startswith("0.2."):
+        return [_pair_search(result) + _decoy_test(result), [*_RELEASE_0_2]]
     pairs, tested = _pair_search(result) + _decoy_test(result), tested_scales(result)
     motifs = list(_MOTIFS)
     if "time_scale" in (result.history.given or {}):
@@ -243,12 +249,12 @@ def _detect_paragraphs(result: Result) -> list[list[str]]:
     if tested is None:
         none = (
             f"No time scale had the {LEAST_BLOCKS} blocks of time that a test of learnt templates "
-            "needs, so templates (neurons with a delay each) served only to describe motifs."
+            "needs."
         )
-        return [pairs, [*_correction(result, False, False), none, _score(), *motifs]]
-    has_halves = bool(result.null.sse_share[0] == share_out(1, 1).sses)
-    ending = _correction(result, True, has_halves) + motifs
-    return [_learning(tested), _reversals(tested, has_halves), pairs, ending]
+        return [pairs, [*_correction(result, False, False), none, *motifs]]
+    has_held_out = bool(result.null.sse_share[0] == share_out(1, 1).sses)
+    ending = _correction(result, True, has_held_out) + motifs
+    return [_learning(tested), _reversals(tested, has_held_out), pairs, ending]
 
 
 def methods(result: Result) -> str:

@@ -43,7 +43,7 @@ class TestedScales(NamedTuple):
 
 def tested_scales(result: "Result") -> TestedScales | None:
     """None if no template could be tested."""
-    from asset.search.scales import can_test_direction
+    from asset.search.scales import can_hide
 
     if not (precisions := result.settings.get("precisions")):
         return None
@@ -51,7 +51,7 @@ def tested_scales(result: "Result") -> TestedScales | None:
     scales = [
         scale
         for scale in scales_within(result.settings["durations"], 2 * finest, np.diff(edges).max())
-        if scale.precision <= coarsest and can_test_direction(scale, edges)
+        if scale.precision <= coarsest and can_hide(scale, edges)
     ]
     if not scales:
         return None
@@ -127,10 +127,7 @@ def _frequent(result: "Result") -> tuple[list[str], list[str], list[str]]:
                 f"Loose sequences longer than about {time_text(reach, 2)}: at slower time scales "
                 f"the data lack the {need}."
             )
-        skipped += [
-            "Loose sequences that occur fewer than about ten times.",
-            "The order in which long bursts begin, unless only their first spikes are given.",
-        ]
+        skipped.append("Loose sequences that occur fewer than about eight times.")
     if tested is None or tested.longest_block < longest:
         advice.append("For a slower sequence, use a longer recording or longer trials.")
     if "time_scale" in (result.history.given or {}):

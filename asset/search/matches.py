@@ -65,7 +65,7 @@ class MatchSearch:
     def _gpu_for(self, additions: float, n_entries: int) -> Scorer | None:
         job = template_job(additions, n_entries, 8)
         on_cpu = run_on(self.backend, job, lambda backends: backends[0] is cpu_backend())
-        return None if on_cpu else self.searcher.scorer()
+        return None if on_cpu else self.searcher.score_templates
 
     def _in_events(
         self, pool: Pool, sought: list[Sought], test: Test

@@ -1,5 +1,6 @@
 """The search of one time scale: hide, learn, uncover, test. It needs nothing from any other."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -8,27 +9,32 @@ import numpy as np
 
 from asset.backends.costs import Job, template_job
 from asset.core.spike_times import SpikeTimes
+from asset.learning.candidates import Candidate
 from asset.learning.rounds import LEAST_GAIN, THOROUGH_EFFORT, Learnt, learn
 from asset.learning.scales import MIDDLE, Scale
 from asset.significance import reversal
 from asset.significance.beats import beat_of
-from asset.significance.leans import leans
+from asset.significance.leans import leans, piece_leans
 from asset.significance.shares import LEAST_BLOCKS, Shares
 from asset.templates.grid import Grid
-from asset.templates.template import Fit, Scorer, Template
+from asset.templates.template import Scorer
 
 FOLDS = 2
 #: Where members keep a beat, blocks less than this many beats apart are flipped together.
 BEATS = 3
+#: A template is tested for momentum if fewer than this share of its matches run one way.
+ONE_WAY = 0.75
+#: The held-out pieces to a template's length, and the spreads that one lasts at least.
+PIECES, LEAST_SPREADS = {"held_out": 6, "momentum": 4}, 4
 
 
 class Tested(NamedTuple):
     """A template with its test."""
 
-    template: Template
+    candidate: Candidate
     precision: float
     gain: float
-    #: ``"direction"`` or ``"halves"``.
+    #: As in ``Null.tests``. Empty for an assembly, which has no order to test.
     test: str
     #: What the test flipped the signs of, less zeros.
     leans: np.ndarray
@@ -38,31 +44,32 @@ class Tested(NamedTuple):
     @property
     def pvalue(self) -> float:
         """Corrected for the whole search."""
-        sides = 2 if self.test == "direction" else 1
+        if not self.share:
+            return 1.0
+        sides = 2 if self.test == "hidden" else 1
         return min(sides * reversal.sign_flip_pvalue(self.leans) / self.share, 1.0)
 
     def to_plain(self) -> list[Any]:
         """As JSON holds it."""
-        values = [*vars(self.template).values(), *self[1:]]
-        return [np.asarray(value).tolist() for value in values]
+        return [np.asarray(value).tolist() for value in (*self.candidate, *self[1:])]
 
     @classmethod
     def from_plain(cls, values: list[Any]) -> "Tested":
-        neurons, delays, warp, max_delay, precision, gain, test, signed, share = values
-        template = Template(
-            np.array(neurons, np.int32), np.array(delays, np.int32), warp, max_delay
+        neurons, delays, spread, middles, paces, precision, gain, test, signed, share = values
+        matches = np.array(middles, float), np.array(paces, float)
+        candidate = Candidate(
+            np.array(neurons, np.int32), np.array(delays, float), spread, *matches
         )
-        return cls(template, precision, gain, test, np.array(signed, np.float64), share)
+        return cls(candidate, precision, gain, test, np.array(signed, float), share)
 
 
-def can_test_direction(scale: Scale, trial_edges: np.ndarray) -> bool:
+def can_hide(scale: Scale, trial_edges: np.ndarray) -> bool:
     return len(reversal.block_edges(trial_edges, scale.block)) > LEAST_BLOCKS
 
 
-def can_test_halves(scale: Scale, trial_edges: np.ndarray) -> bool:
-    """One scale of each precision does, where each fold has enough blocks."""
-    n_blocks = len(reversal.block_edges(trial_edges, scale.block)) - 1
-    return scale.width == MIDDLE[0] and n_blocks >= FOLDS * LEAST_BLOCKS
+def can_hold_out(scale: Scale, trial_edges: np.ndarray) -> bool:
+    """One scale of each precision does."""
+    return scale.width == MIDDLE[0] and can_hide(scale, trial_edges)
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,76 +103,89 @@ class ScaleSearch:
         return 160 * n_spikes + 32 * (self.n_bins + gaps) + seeds
 
     def run(self, scorer: Scorer) -> list[Tested]:
-        tested = self._test_direction(scorer)
+        edges = reversal.block_edges(self.spikes.trial_edges, self.scale.block, self.spikes.frame)
+        tested = _sharing(list(self._hidden(scorer, edges)), self.shares.hidden)
         # A test that is left out reports nothing, so it may be left out for any reason.
-        if can_test_halves(self.scale, self.spikes.trial_edges) and any(
-            each.gain > 0 and each.pvalue > self.alpha for each in tested
+        if can_hold_out(self.scale, self.spikes.trial_edges) and any(
+            each.test and each.gain > 0 and each.pvalue > self.alpha for each in tested
         ):
             for fold in range(FOLDS):
-                tested += self._test_halves(scorer, fold)
+                tested += _sharing(list(self._held_out(scorer, edges, fold)), self.shares.held_out)
         return tested
 
     def _learn(self, scorer: Scorer, spikes: SpikeTimes, stream: int) -> Iterator[Learnt]:
         scale, generator = self.scale, np.random.default_rng([*self.seed, stream])
         return learn(scorer, spikes, scale.precision, scale.width, scale.max_delay, generator)
 
-    def _memory(self, spikes: SpikeTimes, template: Template, middles: np.ndarray) -> float:
-        """Blocks that lean less than this long apart are not independent."""
-        length = max(template.extent, 6) * self.scale.precision
-        return BEATS * beat_of(spikes, template.neurons, middles, length)
+    def _flipped(self, candidate: Candidate, signed: np.ndarray, edges: np.ndarray) -> np.ndarray:
+        """The leans to flip: pooled over a beat, unless they are less significant one by one.
 
-    def _test_direction(self, scorer: Scorer) -> list[Tested]:
+        The beat is read off the data as recorded, so it may only ever raise the p-value.
+        """
+        length = max(candidate.length, 6 * self.scale.precision)
+        beat = beat_of(self.spikes, candidate.neurons, candidate.middles, length)
+        choices = [reversal.pooled(signed, edges, each) for each in sorted({0, BEATS * beat})]
+        return max(choices, key=reversal.sign_flip_pvalue) if beat else choices[0]
+
+    def _hidden(self, scorer: Scorer, edges: np.ndarray) -> Iterator[Tested]:
         """Learn with blocks reversed on hidden coins, and ask whether the leans tell the coins."""
-        edges = reversal.block_edges(self.spikes.trial_edges, self.scale.block)
         coins = np.random.default_rng([*self.seed, 0]).choice([-1, 1], len(edges) - 1)
-        hidden, found = reversal.reversed_blocks(self.spikes, edges, coins), []
-        for fit, grid, free in self._learn(scorer, hidden, 1):
-            own = leans(scorer, grid, free, edges, fit.template, len(fit.bins))
-            middles = reversal.reversed_times(grid.times_of(fit.bins), edges, coins)
-            own = reversal.pooled(
-                coins * own, edges, self._memory(self.spikes, fit.template, middles)
+        hidden = reversal.reversed_blocks(self.spikes, edges, coins)
+        for fit, grid, free, spread in self._learn(scorer, hidden, 1):
+            found = Candidate.of(fit, grid, spread)
+            blocks = edges[1:-1].searchsorted(found.middles, "right")
+            mirrored = edges[blocks] + edges[blocks + 1] - found.middles
+            middles = np.where(coins[blocks] < 0, mirrored, found.middles)
+            found = found._replace(middles=middles, paces=found.paces * coins[blocks])
+            if fit.is_synchronous(spread):
+                yield Tested(found, grid.precision, fit.gain, "", np.empty(0), 0)
+                continue
+            unsigned = leans(scorer, grid, free, edges, fit.template, len(fit.bins))
+            signed = coins * unsigned
+            if signed.sum() < 0:
+                found, signed = found.backwards(), -signed
+            flipped = self._flipped(found, signed, edges)
+            yield Tested(
+                found,
+                grid.precision,
+                fit.gain,
+                "hidden",
+                flipped,
+                np.abs(unsigned).sum() * math.sqrt(fit.gain - LEAST_GAIN),
             )
-            if own.sum() < 0:
-                found.append((fit.template.backwards(), fit.gain, -own))
-            else:
-                found.append((fit.template, fit.gain, own))
-        return self._tested(found, "direction", self.shares.direction)
 
-    def _test_halves(self, scorer: Scorer, fold: int) -> list[Tested]:
-        """Learn on every other block, and ask of the rest whether two halves run the same way."""
-        edges = reversal.block_edges(self.spikes.trial_edges, self.scale.block)
+    def _held_out(self, scorer: Scorer, edges: np.ndarray, fold: int) -> Iterator[Tested]:
+        """Learn on every other block, and test on the rest, cut into pieces of the template."""
         is_held_out = np.arange(len(edges) - 1) % FOLDS == fold
-        seen = reversal.only_blocks(self.spikes, edges, ~is_held_out)
-        held_out = reversal.only_blocks(self.spikes, edges, is_held_out)
-        edges, free = held_out.trial_edges, np.ones(len(held_out.times), bool)
-        unseen, found = Grid.of(held_out, self.scale.precision, 0), []
-        for fit, grid, _ in self._learn(scorer, seen, 2 + fold):
-            early, late = (
-                leans(scorer, unseen, free, edges, half, len(fit.bins)) for half in _halves(fit)
+        seen, held_out = (
+            reversal.only_blocks(self.spikes, edges, chosen)
+            for chosen in (~is_held_out, is_held_out)
+        )
+        unseen = Grid.of(held_out, self.scale.precision, 0)
+        moves = edges[:-1][~is_held_out] - seen.trial_edges[:-1]
+        for fit, grid, _, spread in self._learn(scorer, seen, 2 + fold):
+            if fit.is_synchronous(spread):
+                continue
+            found = Candidate.of(fit, grid, spread)
+            found = found._replace(middles=found.middles + moves[grid.trial_of(fit.bins)])
+            forward = np.average(fit.paces > 0, weights=(fit.scores - fit.scores.min() + 1) ** 2)
+            test = "momentum" if 1 - ONE_WAY < forward < ONE_WAY else "held_out"
+            length = max(
+                found.length / PIECES[test], LEAST_SPREADS * max(found.spread, grid.precision)
             )
-            memory = self._memory(seen, fit.template, grid.times_of(fit.bins))
-            found.append((fit.template, fit.gain, reversal.pooled(early * late, edges, memory)))
-        return self._tested(found, "halves", self.shares.halves)
-
-    def _tested(
-        self, found: list[tuple[Template, float, np.ndarray]], test: str, share: float
-    ) -> list[Tested]:
-        """The templates of one search divide its share by how much they gained in learning."""
-        total = sum(gain - LEAST_GAIN for _, gain, _ in found)
-        return [
-            Tested(
-                template,
-                self.scale.precision,
-                gain,
-                test,
-                values,
-                share * (gain - LEAST_GAIN) / total,
-            )
-            for template, gain, values in found
-        ]
+            pieces = reversal.block_edges(held_out.trial_edges, length, held_out.frame)
+            count = math.ceil(len(fit.bins) * max(found.length / length, 1))
+            signed = piece_leans(scorer, unseen, pieces, fit.template, count)
+            if test == "momentum":
+                is_joined = ~np.isin(pieces[1:-1], held_out.trial_edges)
+                signed = np.append(signed[:-1] * signed[1:] * is_joined, 0)
+            elif forward < 0.5:
+                found, signed = found.backwards(), -signed
+            flipped = self._flipped(found, signed, pieces)
+            yield Tested(found, grid.precision, fit.gain, test, flipped, fit.gain - LEAST_GAIN)
 
 
-def _halves(fit: Fit) -> tuple[Template, Template]:
-    totals = np.cumsum(fit.deviances)
-    cut = min(int(totals.searchsorted(totals[-1] / 2)) + 1, len(totals) - 1)
-    return fit.template.take(slice(cut)), fit.template.take(slice(cut, None))
+def _sharing(tested: list[Tested], share: float) -> list[Tested]:
+    """The templates of one search divide its share by the sizes of their leans, not the signs."""
+    total = sum(each.share for each in tested) or 1.0
+    return [each._replace(share=float(share * each.share / total)) for each in tested]

@@ -13,8 +13,16 @@ import numpy as np
 
 from asset.backends.base import Backend
 from asset.backends.choice import check_backend, open_backends, run_on
-from asset.backends.costs import Job, core_pair_operations, pair_job, pair_operations, template_job
+from asset.backends.costs import (
+    Job,
+    core_pair_operations,
+    pair_job,
+    pair_operations,
+    path_job,
+    template_job,
+)
 from asset.backends.errors import BackendError
+from asset.backends.paths import Decoding
 from asset.backends.templates import Scoring
 from asset.backends.tiling import Tile
 from asset.core.raster import Raster
@@ -34,7 +42,6 @@ from asset.search.workers import (
     search_scale,
 )
 from asset.templates.grid import FEW_SPIKES
-from asset.templates.template import Scorer
 from asset.version import __version__
 
 MIN_BLOCK_SIDE = 512
@@ -187,15 +194,17 @@ class Searcher:
             side = min(side, max(raster.n_bins / _LEAST_GPU_BANDS, side / 4))
         return max(math.ceil(min(side, raster.n_bins / len(backends))), MIN_BLOCK_SIDE)
 
-    def scorer(self) -> Scorer:
-        """For the few templates that the caller itself fits. With an executor it needs no GPU."""
+    def _run_here(self, job: Job, work: Callable[[Backend], Value]) -> Value:
+        """For the few motifs that the caller itself fits. With an executor it needs no GPU."""
         name = self._backend if self._executor is None else "cpu"
+        return run_on(name, job, lambda on: work(self._using(on)[0]))
 
-        def score(scoring: Scoring) -> np.ndarray:
-            job = template_job(scoring.additions, len(scoring.evidence.values), 8)
-            return run_on(name, job, lambda on: self._using(on)[0].score_templates(scoring))
+    def score_templates(self, scoring: Scoring) -> np.ndarray:
+        job = template_job(scoring.additions, len(scoring.evidence.values), 8)
+        return self._run_here(job, lambda backend: backend.score_templates(scoring))
 
-        return score
+    def decode_paths(self, decodings: Sequence[Decoding]) -> list[np.ndarray]:
+        return self._run_here(path_job(decodings), lambda backend: backend.decode_paths(decodings))
 
     def _using(self, backends: Sequence[Backend]) -> Sequence[Backend]:
         self._used.update(backends)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from asset.core.raster import Raster
-from asset.learning.pairs import SSEs
 from asset.search.candidates import Scan
 from asset.significance import decoys
 from asset.steps.clusters import Clusters
+from asset.steps.sse_scores import SSEs
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,13 +10,16 @@ from asset.core.spike_times import SpikeTimes
 MOST_BLOCKS, LEVELS = 500, 32
 
 
-def block_edges(trial_edges: np.ndarray, length: float) -> np.ndarray:
-    """Each trial cut into equal blocks of about this length."""
+def block_edges(trial_edges: np.ndarray, length: float, frame: float = 0.0) -> np.ndarray:
+    """Each trial cut into equal blocks of about this length, and of whole frames."""
     lengths = np.diff(trial_edges)
-    counts = np.maximum(np.rint(lengths / length), lengths > 0).astype(np.int64)
+    counts = np.maximum(np.rint(lengths / max(length, frame * 2)), lengths > 0).astype(np.int64)
     trials, places = expand(0 * counts, counts)
-    starts = trial_edges[trials] + places * lengths[trials] / counts[trials]
-    return np.append(starts, trial_edges[-1])
+    since = places * lengths[trials] / counts[trials]
+    if frame:
+        # A little early, so that rounding does not decide the block of a frame.
+        since = np.maximum(np.rint(since / frame) - 1e-3, 0) * frame
+    return np.append(trial_edges[trials] + since, trial_edges[-1])
 
 
 @jit
@@ -24,6 +27,7 @@ def _reverse(
     given: tuple[np.ndarray, np.ndarray],
     edges: np.ndarray,
     lasts: np.ndarray,
+    pivots: np.ndarray,
     firsts: np.ndarray,
     is_reversed: np.ndarray,
     moved: tuple[np.ndarray, np.ndarray],
@@ -33,24 +37,32 @@ def _reverse(
             source = firsts[block] + firsts[block + 1] - 1 - spike if is_reversed[block] else spike
             time = given[0][source]
             if is_reversed[block]:
-                time = edges[block] + edges[block + 1] - time
+                time = pivots[block] - time
             # A spike on the edge of its block stays inside it.
             moved[0][spike] = min(max(time, edges[block]), lasts[block])
             moved[1][spike] = given[1][source]
+
+
+def _pivots(spikes: SpikeTimes, edges: np.ndarray) -> np.ndarray:
+    """Reversing a block takes each time from this. It keeps frames on their lattice.
+
+    Spikes between the frames would tell the learner the coin.
+    """
+    if not spikes.frame:
+        return edges[:-1] + edges[1:]
+    firsts = spikes.firsts_in(edges)
+    known = np.append(spikes.times, 0)[firsts[:-1]]
+    frames = np.ceil((np.stack([edges[:-1], edges[1:]]) - known) / spikes.frame - 1e-6)
+    return 2 * known + (frames.sum(axis=0) - 1) * spikes.frame
 
 
 def reversed_blocks(spikes: SpikeTimes, edges: np.ndarray, coins: np.ndarray) -> SpikeTimes:
     """With time running backwards in each block whose coin is -1."""
     given, lasts = (spikes.times, spikes.neurons), np.nextafter(edges[1:], 0)
     moved = np.empty_like(spikes.times), np.empty_like(spikes.neurons)
-    _reverse(given, edges, lasts, spikes.firsts_in(edges), coins < 0, moved)
+    pivots = _pivots(spikes, edges)
+    _reverse(given, edges, lasts, pivots, spikes.firsts_in(edges), coins < 0, moved)
     return spikes.rearranged(*moved)
-
-
-def reversed_times(times: np.ndarray, edges: np.ndarray, coins: np.ndarray) -> np.ndarray:
-    """Where :func:`reversed_blocks` puts these times, or where it took them from."""
-    blocks = edges[1:-1].searchsorted(times, "right")
-    return np.where(coins[blocks] < 0, edges[blocks] + edges[blocks + 1] - times, times)
 
 
 def only_blocks(spikes: SpikeTimes, edges: np.ndarray, chosen: np.ndarray) -> SpikeTimes:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,9 @@ Scorer = Callable[[Scoring], np.ndarray]
 UNIT_PACE = 1 << PACE_SHIFT
 #: The ranges of speed that are tried. The widest leaves room around a factor of two.
 WARPS = (1.0, 1.3, 2.2)
+_PARTS_OF_BIN, _GOLDEN = 4, (5**0.5 - 1) / 2
+#: More matches than this tell nothing new about the spread.
+_MOST_MATCHES = 300
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,9 +52,6 @@ class Template:
     def centred(self) -> "Template":
         return replace(self, delays=self.delays - (self.delays[0] + self.delays[-1]) // 2)
 
-    def backwards(self) -> "Template":
-        return replace(self, neurons=self.neurons[::-1], delays=-self.delays[::-1])
-
     def paces(self) -> np.ndarray:
         """Forward paces, 1 last, so close that the ends move by under two bins between two."""
         count = min(math.ceil(math.log(self.warp) * max(self.extent, 8) / 3.5), MAX_PACES // 4 - 1)
@@ -62,27 +62,6 @@ class Template:
         """With spans so short that no occurrence hides another."""
         span = max(1 << max(self.extent // 3, 1).bit_length() - 1, MIN_SPAN)
         return Scoring(grid.evidence, Templates.one(self.neurons, self.delays), paces, span)
-
-
-def worth(gain: Any, length: Any) -> Any:
-    """Of two templates that explain about as much, the shorter is the sequence itself.
-
-    The longer has taken in what tends to come before or after it.
-    """
-    return gain / np.cbrt(length)
-
-
-def count_in_step(
-    first: tuple[np.ndarray, np.ndarray], second: tuple[np.ndarray, np.ndarray], tolerance: float
-) -> int:
-    """How many neurons have the same delay in two lists of neurons and delays, at some speed."""
-    if len(set(first[0].tolist()).intersection(second[0].tolist())) < 2:
-        return 0
-    _, mine, theirs = np.intersect1d(first[0], second[0], return_indices=True)
-    paces = np.geomspace(1 / WARPS[-1], WARPS[-1], 65)[:, None]
-    errors = first[1][mine] - np.vstack([paces, -paces]) * second[1][theirs]
-    errors -= np.sort(errors, axis=1)[:, [len(mine) // 2]]
-    return int((np.abs(errors) <= tolerance).sum(axis=1).max())
 
 
 def both_ways(paces: np.ndarray) -> np.ndarray:
@@ -102,6 +81,12 @@ class Fit:
     scores: np.ndarray
     #: The deviance of the members, less the cost of choosing them and the matches.
     gain: float
+
+    def is_synchronous(self, spread: float) -> bool:
+        """Whether the delays differ by less than the spikes do about them."""
+        delays = self.template.delays
+        mean = np.average(delays, weights=self.deviances)
+        return bool(np.average((delays - mean) ** 2, weights=self.deviances) < (spread / 2) ** 2)
 
 
 class Aligned(NamedTuple):
@@ -206,3 +191,27 @@ def without_evidence(grid: Grid, fit: Fit, reach: float) -> Grid:
     left = grid.evidence.values.copy()
     _visit_evidence(grid, fit, reach, np.empty((0, 0)), left)
     return replace(grid, evidence=grid.evidence._replace(values=left))
+
+
+def spread_of(grid: Grid, fit: Fit) -> float:
+    """The standard deviation, in bins, of the members' spikes about their delays.
+
+    It is that of the Gaussian which, on a constant floor, makes their distances likeliest.
+    """
+    stride = -(-len(fit.bins) // _MOST_MATCHES)
+    reach = 1.2 * max(fit.template.extent, 12)
+    near = spikes_near(
+        grid, replace(fit, bins=fit.bins[::stride], paces=fit.paces[::stride]), reach
+    )
+    # A spike of a frame may have been anywhere in it.
+    within = (near.indices * _GOLDEN % 1 - 0.5) * grid.spikes.frame / grid.precision
+    parts, size = np.abs(near.errors + within) * _PARTS_OF_BIN, int(reach * _PARTS_OF_BIN)
+    rarities = grid.spikes.counts[fit.template.neurons] ** -0.5
+    profile = np.bincount(parts.astype(np.int64), rarities[near.members], size + 1)[:size]
+    widths = (size / 2) ** np.linspace(0, 1, 32)
+    bells = np.exp(-0.5 * ((np.arange(size) + 0.5) / widths[:, None]).clip(0, 8) ** 2)
+    bells /= bells.mean(axis=1, keepdims=True)
+    shares, weights = np.full((len(widths), 1), 0.3), profile / max(profile.sum(), 1e-300)
+    for _ in range(6):  # expectation-maximisation of the Gaussian's share
+        shares = (shares * bells / (shares * bells + 1 - shares) @ weights)[:, None].clip(0, 0.999)
+    return float(widths[np.argmax(np.log(shares * bells + 1 - shares) @ weights)]) / _PARTS_OF_BIN

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from asset.core.spike_times import SpikeTimes
-from asset.learning.pairs import LINK_CHANCE, MARGIN, Runs, diagonal_runs, score_runs, template_of
+from asset.steps.sse_scores import LINK_CHANCE, MARGIN, Runs, diagonal_runs, score_runs, template_of
 from asset.steps.clusters import Clusters
 from tests import reference
 from tests.rasters import raster_of

@@ -14,15 +14,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from asset.backends.templates import MAX_MEMBERS
 from asset.core.jit import inline, jit
 from asset.core.ranges import owners
 from asset.core.raster import Raster
-from asset.core.spike_times import SpikeTimes
 from asset.core.threads import spans, thread_map
 from asset.steps.clusters import Clusters
 from asset.steps.extraction import shared_neurons
-from asset.templates.template import Template
 
 #: The models: each of these ``p``, for spikes in the exact bin, then for a bin of jitter.
 RELIABILITIES = (0.25, 0.5, 0.85)
@@ -246,23 +243,3 @@ class SSEs:
         rows, cols = self.clusters.rows, self.clusters.cols
         indptr, neurons = shared_neurons(self.raster, self.raster, rows, cols)
         return indptr[self.clusters.indptr], neurons
-
-
-def template_of(
-    spikes: SpikeTimes, bin_size: float, run: Runs, precision: float, max_delay: int
-) -> Template | None:
-    """Each neuron's first spike that both stretches of one run have, if there are enough."""
-    start, stop, lag = (bins * bin_size for bins in (run.starts - 0.01, run.stops - 0.01, run.lags))
-    slack = bin_size * (1.5 if run.models >= N_SHARP else 1) * 0.99
-    early = slice(*spikes.times.searchsorted([start, stop]))
-    late = slice(*spikes.times.searchsorted([start + lag - slack, stop + lag + slack]))
-    errors = spikes.times[late] - lag - spikes.times[early, None]
-    is_pair = (spikes.neurons[late] == spikes.neurons[early, None]) & (np.abs(errors) <= slack)
-    rows, cols = np.nonzero(is_pair)
-    neurons, firsts = np.unique(spikes.neurons[early][rows], return_index=True)
-    if len(neurons) < 3:
-        return None
-    times = (spikes.times[early][rows] + errors[rows, cols] / 2)[firsts]
-    order = np.argsort(times, kind="stable")[:MAX_MEMBERS]
-    delays = np.rint((times[order] - times[order[[0, -1]]].mean()) / precision).astype(np.int32)
-    return Template(neurons[order], delays, 1.0, max_delay)

@@ -1,0 +1,128 @@
+"""One motif for each sequence, out of the many candidates that show it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from asset.learning.candidates import Candidate
+from asset.learning.kinds import first_kind
+from asset.learning.refit import Draft, Fitted, Refitter
+from asset.model.activity import Activity
+from asset.model.motif import Motif
+
+#: A candidate is fitted only if no motif so far holds this share of its evidence.
+_HELD = 0.8
+#: A motif must add this share of what its occurrences gain, and two kinds this share to their sum.
+_ADDED, _ADDED_BY_KINDS = 0.25, 0.04
+#: Two motifs in step are one if that keeps this share of their gain.
+_NEARLY = 0.88
+
+
+def shares_held(candidate: Candidate, motifs: Sequence[Motif], activity: Activity) -> np.ndarray:
+    """Of the spikes that its matches hold beyond chance, the share that each motif explains."""
+    if not motifs:
+        return np.empty(0)
+    paths, neurons = Draft.of(candidate, activity).paths, activity.spikes.neurons
+    spikes, _, positions = paths.visits(activity.spikes)
+    delays = np.full(len(activity.rates), np.inf)
+    delays[candidate.neurons], reach = candidate.delays, 1.5 * candidate.spread
+    spikes = spikes[np.abs(positions - delays[neurons[spikes]]) < reach]
+    chance = activity.rates[candidate.neurons] * 2 * reach * len(paths)
+
+    def excess(own: np.ndarray) -> float:
+        counts = np.bincount(neurons[own], activity.weights[own], len(delays))
+        return float((counts[candidate.neurons] - chance).clip(0).sum()) + 1e-9
+
+    shares = np.zeros(len(motifs))
+    for number, motif in enumerate(motifs):
+        if motif.likelihood.count_shared(candidate.neurons):
+            own = motif.explained_spikes
+            is_held = own[own[:-1].searchsorted(spikes)] == spikes
+            shares[number] = 1 - excess(spikes[~is_held]) / excess(spikes)
+    return shares
+
+
+def _sharing(motifs: Sequence[Motif], fixed: Sequence[Motif] = ()) -> list[Motif]:
+    """Each with the occurrences that it wins from all others, and from the ``fixed``."""
+    return [each.beside([*motifs[:k], *motifs[k + 1 :], *fixed]) for k, each in enumerate(motifs)]
+
+
+def _is_worth_adding(motif: Motif, others: Sequence[Motif]) -> bool:
+    rivals = [each for each in others if each.meets(motif)]
+    with_it, without = _sharing([*rivals, motif]), _sharing(rivals)
+    added = sum(each.gain for each in with_it) - sum(each.gain for each in without)
+    return added > _ADDED * with_it[-1].gain
+
+
+@dataclass(eq=False)
+class Choice:
+    """Candidates are fitted one by one. Then the held-out likelihood picks a set of the fits."""
+
+    refitter: Refitter
+    pool: list[Fitted] = field(default_factory=list)
+
+    def add(self, candidate: Candidate) -> list[Fitted]:
+        """What it becomes. Nothing if it does not hold, or if it is a motif already fitted."""
+        activity, motifs = self.refitter.activity, [each.motif for each in self.pool]
+        if shares_held(candidate, motifs, activity).max(initial=0) > _HELD:
+            return []
+        fitted = self.refitter.climb(Draft.of(candidate, activity))
+        self.pool += fitted
+        return fitted
+
+    def _settled(
+        self, fits: list[Fitted], n_turns: int, fixed: Sequence[Fitted] = ()
+    ) -> list[Fitted]:
+        """After turns in which each is fitted to the occurrences that it wins."""
+        for turn in range(n_turns + 1):
+            if turn:
+                fits = self.refitter.turn([each.draft for each in fits])
+            won = _sharing([each.motif for each in fits], [each.motif for each in fixed])
+            fits = [a.with_motif(b) for a, b in zip(fits, won, strict=True) if len(b.paths) >= 2]
+        return fits
+
+    def _by_kind(self, fits: list[Fitted]) -> list[Fitted]:
+        """With every motif split whose occurrences are of distinct kinds, which gain more apart."""
+        whole, left = list[Fitted](), fits[::-1]
+        while left:
+            fit = left.pop()
+            if (side := first_kind(fit.motif)) is not None:
+                parts = [fit.with_motif(fit.motif.take(each)) for each in (side, ~side)]
+                parts = self._settled(parts, 2, whole + left)
+                are_parts = sum(len(each.motif.paths) < len(side) for each in parts) == 2
+                gain = sum(each.motif.gain for each in parts)
+                if are_parts and gain > (1 + _ADDED_BY_KINDS) * fit.motif.gain:
+                    left += parts
+                    continue
+            whole.append(fit)
+        return whole
+
+    def _merged(self, fits: list[Fitted]) -> list[Fitted]:
+        """With every two as one that are in step and, refitted so, explain nearly as much."""
+        kept = list[Fitted]()
+        for place, fit in enumerate(fits):
+            for number, other in enumerate(kept):
+                if (draft := other.joined(fit)) is not None:
+                    rest = [each for each in (*kept, *fits[place + 1 :]) if each is not other]
+                    merged = self._settled(self.refitter.climb(draft), 0, rest)
+                    gain = other.motif.gain + fit.motif.gain
+                    if len(merged) == 1 and merged[0].motif.gain > _NEARLY * gain:
+                        kept[number] = merged[0]
+                        break
+            else:
+                kept.append(fit)
+        return kept
+
+    def chosen(self) -> list[Fitted]:
+        """Strongest first."""
+        fits: list[Fitted] = []
+        for fit in sorted(self.pool, key=lambda each: -each.motif.gain):
+            if _is_worth_adding(fit.motif, [each.motif for each in fits]):
+                fits.append(fit)
+        for fit in fits[:]:
+            others = [each for each in fits if each is not fit]
+            if not _is_worth_adding(fit.motif, [each.motif for each in others]):
+                fits = others
+        fits = self._settled(self._by_kind(self._merged(self._settled(fits, 1))), 2)
+        return sorted(fits, key=lambda each: -each.motif.scores.sum())

@@ -1,0 +1,274 @@
+"""Fitting one motif by turns: fields to its paths, and paths to its fields."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from asset.backends.paths import Decoder
+from asset.core.threads import check_stopped, thread_map
+from asset.learning import extent
+from asset.learning.candidates import Candidate
+from asset.model.activity import Activity
+from asset.model.decoding import Evidence, Likelihood, PathSearch, step_of
+from asset.model.fields import Fields, Folds, Line, Prior, fit_fields
+from asset.model.motif import Motif, laps, occurrences
+from asset.model.paths import Paths
+
+#: Peaks are sought this share of a motif's length beyond its ends.
+_AHEAD = 0.5
+_MOST_TURNS = 16
+#: A first guess at what each of a member's first few spikes brings, in nats.
+_SPIKE_DEVIANCE = 2.5
+#: Fitting ends when a turn adds less than these shares to the gain and to the length.
+_SETTLED_GAIN, _SETTLED_LENGTH = 0.02, 0.1
+#: The sides of a lull are two motifs unless that loses this share of what the paths cost.
+_APART = 0.4
+#: Of the best side of a break, another must hold this share of the candidate's evidence.
+_TESTED_SHARE = 0.2
+#: Two motifs may be one if this share of their common members are in step, at widths within the
+#: second factor.
+_IN_STEP, _ALIKE_WIDTHS = 0.6, 3
+#: The sides of a lull had blurred each other if they narrow to this share apart.
+_NARROWER = 0.8
+
+
+@dataclass(frozen=True, eq=False)
+class Draft:
+    """All that a turn starts from."""
+
+    #: What was tested.
+    candidate: Candidate
+    paths: Paths
+    prior: Prior
+    period: float = 0.0
+    #: The positions at which it broke, and beyond which it may not grow again.
+    bounds: tuple[float, float] = extent.UNBOUNDED
+    #: Whether it is taken to be rigid, so that a broad peak is no blurred one.
+    is_rigid: bool = False
+
+    @classmethod
+    def of(cls, candidate: Candidate, activity: Activity) -> Self:
+        low, high = candidate.delays[[0, -1]].tolist()
+        ends = np.array([low - 2 * candidate.spread, high + 2 * candidate.spread])
+        paths = Paths.straight(candidate.middles, candidate.paces, ends)
+        paths = paths.between(paths.times, *paths.bounds(activity.spikes))
+        deviance = _SPIKE_DEVIANCE * min(len(paths), 6)
+        return cls(
+            candidate, paths, Prior(candidate.spread, len(candidate.neurons), deviance, low, high)
+        )
+
+    def on_usual_clock(self) -> "Draft":
+        """Forwards is the way that most paths run, and 1 their usual speed at each position."""
+        paths, prior, period, bounds = self.paths, self.prior, self.period, np.array(self.bounds)
+        ways = np.sign(paths.paces())
+        if (ways.sum() or ways[0]) < 0:
+            paths, bounds = paths.moved(lambda positions: period - positions), period - bounds[::-1]
+            prior = prior._replace(low=period - prior.high, high=period - prior.low)
+        low, high = (0, period) if period else (prior.low, max(prior.high, prior.low + prior.width))
+        edges, times = extent.usual_clock(paths, low, high)
+        pace = times[-1] / (high - low)
+        bends = times - pace * (edges - low)
+
+        def clock(positions: np.ndarray) -> np.ndarray:
+            bend = np.interp(positions % period if period else positions, edges, bends)
+            return pace * (positions - low) + bend
+
+        first, last = clock(np.array([prior.low, prior.high])).tolist()
+        prior = prior._replace(low=first, high=last, width=prior.width * pace)
+        ends = self.bounds if period else tuple(clock(bounds).tolist())
+        return replace(
+            self, paths=paths.moved(clock), prior=prior, period=period * pace, bounds=ends
+        )
+
+    def looking_ahead(self, activity: Activity) -> Paths:
+        """Its paths, carried on beyond the ends of the motif that they reach."""
+        (width, _, _, low, high), paths = self.prior, self.paths
+        ahead, near = _AHEAD * (high - low) + 5 * width, 2 * width + (high - low) / 10
+        ends, is_last = paths.ends(paths.positions), (paths.paces()[:, None] > 0) == [False, True]
+        has_reached = np.where(is_last, ends > high - near, ends < low + near)
+        targets = np.where(is_last, high + ahead, low - ahead)
+        return paths.extended(activity.spikes, np.where(has_reached, targets, np.nan))
+
+    def closed(self, period: float, seam: float) -> "Draft":
+        paths = laps(self.paths.moved(lambda positions: positions - seam), period)
+        return replace(
+            self, paths=paths, prior=self.prior._replace(low=0, high=period), period=period
+        )
+
+
+class Fitted(NamedTuple):
+    """A motif, and the draft of its next turn."""
+
+    motif: Motif
+    draft: Draft
+
+    def with_motif(self, motif: Motif) -> "Fitted":
+        """With some of its occurrences."""
+        return Fitted(motif, replace(self.draft, paths=motif.paths))
+
+    def joined(self, other: "Fitted") -> Draft | None:
+        """With the other's paths as well, if the members that they share are in step."""
+        mine, theirs = (each.motif.fields.timed.main() for each in (self, other))
+        _, own, same = np.intersect1d(mine.neurons, theirs.neurons, return_indices=True)
+        if len(own) < 3 or self.draft.period or other.draft.period:
+            return None
+        shifts, prior = mine.centres[own] - theirs.centres[same], self.draft.prior
+        shift, width = float(np.median(shifts)), max(prior.width, other.draft.prior.width)
+        is_in_step = np.abs(shifts - shift) < width + 0.1 * np.ptp(mine.centres[own])
+        if is_in_step.sum() < max(3, _IN_STEP * len(own)) or width > _ALIKE_WIDTHS * min(
+            prior.width, other.draft.prior.width
+        ):
+            return None
+        paths = self.draft.paths.with_those_of(other.draft.paths.moved(lambda x: x + shift))
+        low, high = np.array(other.draft.prior[3:]) + shift
+        prior = prior._replace(low=min(prior.low, low), high=max(prior.high, high))
+        return replace(
+            self.draft, paths=paths, prior=prior, bounds=extent.UNBOUNDED, is_rigid=False
+        )
+
+    def sides(self, stretches: list[tuple[float, float]]) -> list[Draft]:
+        """Those of these parts that hold a good share of what was tested."""
+        draft, timed, sides = self.draft, self.motif.fields.timed, []
+        first, last = (0.0, draft.period) if draft.period else draft.bounds
+        for low, high in stretches:
+            peaks = timed.take((timed.centres >= low) & (timed.centres < high))
+            if len(peaks) >= 3:
+                ends = float(peaks.centres.min()), float(peaks.centres.max())
+                prior = Prior(peaks.width(), len(peaks), draft.prior.deviance, *ends)
+                paths = draft.paths.between(draft.paths.positions, max(low, -1e9), min(high, 1e9))
+                paths = paths.take(paths.sums(np.abs(paths.speeds)) > 0)
+                bounds = max(low, first), min(high, last)
+                tested = peaks.deviances[np.isin(peaks.neurons, draft.candidate.neurons)].sum()
+                sides.append(
+                    (
+                        tested,
+                        replace(
+                            draft, paths=paths, prior=prior, period=0, bounds=bounds, is_rigid=False
+                        ),
+                    )
+                )
+        most = max((tested for tested, _ in sides), default=0)
+        return [side for tested, side in sides if tested >= _TESTED_SHARE * most]
+
+
+@dataclass(frozen=True, eq=False)
+class Refitter:
+    decoder: Decoder
+    activity: Activity
+    #: No motif grows longer, in seconds.
+    longest: float
+
+    def _within_ends(self, draft: Draft, fields: Fields) -> tuple[Draft, Fields]:
+        width, _, _, low, high = draft.prior
+        spare = max(self.longest - (high - low), 0) / 2 + width
+        fields = fields.within(low - spare, high + spare).within(*draft.bounds)
+        if draft.is_rigid or len(fields.timed) < 3:
+            return draft, fields
+        # An end that has been seen stays. Else it would creep, as each turn sharpens a little more.
+        first, last = extent.sharp_ends(fields.timed)
+        half, slack = _AHEAD * (high - low) / 2, 2 * width
+        bounds = (
+            max(draft.bounds[0], first - slack if first > low - half else -np.inf),
+            min(draft.bounds[1], last + slack if last < high + half else np.inf),
+        )
+        return replace(draft, bounds=bounds), fields.within(first, last)
+
+    def _search(self, draft: Draft, width: float) -> tuple[Draft, PathSearch] | None:
+        if len(draft.paths) < 2:
+            return None
+        draft = draft.on_usual_clock()
+        activity, prior = self.activity.changes_at(width or draft.prior.width), draft.prior
+        paths = draft.paths if draft.period else draft.looking_ahead(activity)
+        cell = step_of(activity, prior.width, draft.period or prior.high - prior.low) / 2
+        line = Line.over(paths.positions.min(), paths.positions.max(), cell, draft.period)
+        if (fields := fit_fields(activity, paths, Folds.of(draft.paths), line, prior)) is None:
+            return None
+        if not draft.period:
+            period = extent.period_of(fields)
+            if 0 < period <= self.longest:
+                return self._search(draft.closed(period, extent.seam_of(fields, period)), width)
+            draft, fields = self._within_ends(draft, fields)
+        if len(fields.timed) < 3:
+            return None
+        return draft, PathSearch.of(Likelihood.of(activity, fields), draft.paths)
+
+    def turn(self, drafts: Sequence[Draft], width: float = 0.0) -> list[Fitted]:
+        """Of many motifs at once. Those that are left with under two occurrences are gone.
+
+        The spikes are weighed for each motif's own width, unless one is given.
+        """
+        check_stopped()
+        searches = [*filter(None, thread_map(lambda draft: self._search(draft, width), drafts))]
+        decodings = thread_map(lambda pair: pair[1].decoding(), searches)
+        states = self.decoder(decodings) if decodings else []
+        motifs = thread_map(lambda k: occurrences(searches[k][1], states[k]), range(len(states)))
+        fitted = []
+        for (draft, _), motif in zip(searches, motifs, strict=True):
+            if len(motif.paths) >= 2:
+                fitted.append(
+                    Fitted(motif, replace(draft, paths=motif.paths, prior=motif.fields.prior))
+                )
+        return fitted
+
+    def _parts(self, whole: Fitted) -> list[Draft] | None:
+        """None if it holds together. Two laps do not, with a rest between them."""
+        motif = whole.motif
+        if (stretches := extent.stretches(motif.paths, motif.fields)) != [extent.UNBOUNDED]:
+            return whole.sides(stretches) or None
+        if (
+            extent.is_rigid(motif.paths, motif.scores)
+            or (lull := extent.lull_of(motif.fields)) is None
+        ):
+            return None
+        sides = whole.sides([(-np.inf, lull), (lull, np.inf)])
+        if np.mean(np.diff(motif.paths.indptr) > 1) > 0.5:
+            return sides or None
+        for _ in range(3):
+            fitted = self.turn(sides, whole.draft.prior.width)
+            sides = [each.draft for each in fitted]
+        if len(fitted) < 2:
+            return None
+        first, second = (each.motif for each in fitted)
+        is_shared = np.isin(second.evidence.spikes, first.evidence.spikes)
+        twice = second.likelihood.scores(
+            Evidence(*(each[is_shared] for each in second.evidence)), 0
+        )
+        apart = first.gain + second.gain - max(twice.sum(), 0)
+        if (
+            first.fields.prior.width * second.fields.prior.width
+            < (_NARROWER * motif.fields.prior.width) ** 2
+        ):
+            return sides
+        return sides if apart > motif.gain - _APART * motif.costs.sum() else None
+
+    def _settled(self, draft: Draft) -> list[Fitted]:
+        """After turns until little changes."""
+        before, fitted = None, list[Fitted]()
+        for _ in range(_MOST_TURNS):
+            if not (fitted := self.turn([draft])):
+                break
+            motif, draft = fitted[0]
+            if draft.is_rigid and not extent.is_rigid(motif.paths, motif.scores):
+                return []
+            if (
+                before is not None
+                and motif.gain < (1 + _SETTLED_GAIN) * before.gain
+                and motif.fields.length < (1 + _SETTLED_LENGTH) * before.fields.length
+            ):
+                break
+            before = motif
+        return fitted
+
+    def climb(self, draft: Draft, n_breaks: int = 3) -> list[Fitted]:
+        """The motif that a draft leads to. Where that breaks, its sides go on."""
+        if not (fitted := self._settled(draft)):
+            return []
+        motif, draft = fitted[0]
+        if not draft.period and extent.is_rigid(motif.paths, motif.scores):
+            grown = self._settled(replace(draft, bounds=extent.UNBOUNDED, is_rigid=True))
+            fitted = grown if grown and grown[0].motif.gain > motif.gain else fitted
+        if not n_breaks or (parts := self._parts(fitted[0])) is None:
+            return fitted
+        return [each for part in parts for each in self.climb(part, n_breaks - 1)]

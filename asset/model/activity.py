@@ -1,0 +1,86 @@
+"""The spikes as the likelihood sees them, and the background that a motif is set against.
+
+The model is one of *which* neuron fires, given that one does. So the rate of the population earns
+nothing. Off every motif, each neuron has its share of all spikes.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from asset.backends.paths import FULL_WEIGHT
+from asset.core.jit import jit
+from asset.core.spike_times import SpikeTimes
+
+#: Spikes of one neuron that are less than this share of its mean interval apart are a burst.
+BURST = 0.1
+#: Firing lasts if it goes on for this many of a motif's widths.
+LASTING = 4
+_KEPT_WEIGHTS = 10_000_000
+
+
+@jit
+def _add_neighbors(
+    spikes: tuple[np.ndarray, np.ndarray, np.ndarray],
+    reaches: np.ndarray,
+    way: int,
+    state: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """Add the weights of each spike's own neuron on one side of it, which fade with the lag."""
+    times, neurons, weights = spikes
+    for number in range(len(times)):
+        spike = number if way > 0 else len(times) - 1 - number
+        k = neurons[spike]
+        lag = abs(times[spike] - state[k, 0]) / reaches[k]
+        others = state[k, 1] * np.exp(-lag) if lag < 8 else 0.0
+        state[k, 0], state[k, 1] = times[spike], others + weights[spike]
+        sums[spike] += others
+
+
+@dataclass(frozen=True, eq=False)
+class Activity:
+    spikes: SpikeTimes
+    #: Of each spike, as float32 in whole parts of ``FULL_WEIGHT``.
+    weights: np.ndarray
+    #: The time that was not recorded before each trial; infinite where the clocks differ.
+    gaps: np.ndarray
+
+    @classmethod
+    def of(cls, spikes: SpikeTimes, gaps: np.ndarray) -> "Activity":
+        """The spikes of a burst share one weight, or a motif would earn by foretelling them."""
+        plain = cls(spikes, np.ones(len(spikes.times), np.float32), gaps)
+        return plain._shared(BURST / plain.rates, np.ones(spikes.n_neurons))
+
+    @cached_property
+    def rates(self) -> np.ndarray:
+        """Each neuron's weight in a second."""
+        totals = np.bincount(self.spikes.neurons, self.weights, self.spikes.n_neurons)
+        return np.maximum(totals, 0.5) / self.spikes.length
+
+    def _shared(self, reaches: np.ndarray, most: np.ndarray) -> "Activity":
+        """With each neuron's spikes within its reach weighing no more than ``most`` together."""
+        columns, sums = (self.spikes.times, self.spikes.neurons, self.weights), self.weights.copy()
+        for way in 1, -1:
+            _add_neighbors(columns, reaches, way, np.zeros((len(reaches), 2)), sums)
+        weights = self.weights * (most.astype(np.float32)[self.spikes.neurons] / sums).clip(max=1)
+        return replace(self, weights=np.rint(FULL_WEIGHT * weights).clip(1) / FULL_WEIGHT)
+
+    def changes_at(self, width: float) -> "Activity":
+        """As a motif with peaks this wide sees it: lasting firing weighs little more than usual.
+
+        Otherwise the motif would earn by telling one lasting state from another, such as rest.
+        """
+        return self._changes(round(2 * math.log2(width)))
+
+    @cached_property
+    def _changes(self) -> Callable[[int], "Activity"]:
+        @lru_cache(max(_KEPT_WEIGHTS // max(len(self.weights), 1), 2))
+        def changes(level: int) -> Activity:
+            reach = 2 ** (level / 2) * LASTING
+            return self._shared(np.full(len(self.rates), reach), 1 + 2 * reach * self.rates)
+
+        return changes

@@ -1,0 +1,174 @@
+"""A fitted motif as users get it: members with delays, and what each occurrence played."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from asset.core.ranges import expand, group_medians, offsets
+from asset.core.spike_times import SpikeTimes
+from asset.model.fields import Line, Peaks, occupancy
+from asset.model.motif import Motif
+from asset.model.paths import Paths
+from asset.model.table import MotifTable, taking_part
+
+#: A spike belongs to a peak within this many of its widths.
+_REACH = 2.6
+
+
+class OwnSpikes(NamedTuple):
+    """The spikes that a motif's timed peaks account for, by occurrence and then by time."""
+
+    spikes: np.ndarray
+    owners: np.ndarray
+    #: Each one's peak, and how far it lies after it.
+    peaks: np.ndarray
+    errors: np.ndarray
+
+
+def own_spikes(motif: Motif, others: Sequence[Motif]) -> OwnSpikes:
+    """A spike goes to the best occurrence that claims it."""
+    peaks, period, (spikes, owners, positions, _) = (
+        motif.fields.timed,
+        motif.fields.period,
+        motif.evidence,
+    )
+    neurons = motif.likelihood.activity.spikes.neurons[spikes]
+    which, near = expand(*peaks.neurons.searchsorted([neurons, neurons + 1]))
+    errors = positions[which] - peaks.centres[near]
+    if period:
+        errors = (errors + period / 2) % period - period / 2
+    distances = np.abs(errors) / peaks.widths.clip(motif.fields.prior.width)[near]
+    is_free = motif.left_by(others) > 0.5
+    kept = np.flatnonzero((distances < _REACH) & is_free[which])
+    kept = kept[np.lexsort((distances[kept], which[kept]))]
+    kept = kept[np.diff(which[kept], prepend=-1) > 0]
+    return OwnSpikes(spikes[which[kept]], owners[which[kept]], near[kept], errors[kept])
+
+
+def _between_steps(paths: Paths, peaks: Peaks, own: OwnSpikes) -> tuple[Paths, Peaks]:
+    """With the paths and peaks that the spikes have in the median, which need lie on no step."""
+    shifts, moves = np.zeros(len(paths)), np.zeros(len(peaks))
+    for _ in range(3):
+        shifts = group_medians(own.errors - moves[own.peaks], own.owners, len(paths))
+        moves = group_medians(own.errors - shifts[own.owners], own.peaks, len(peaks))
+    moved = paths.moved(lambda positions: positions - shifts[paths.owners, None])
+    return moved, replace(peaks, centres=peaks.centres + moves)
+
+
+def _played(paths: Paths, spikes: SpikeTimes, last: float, period: float, slack: float) -> Paths:
+    """Without what lies before the first member or after the last, and whole if nearly so."""
+    is_lap = np.ones(len(paths.owners), bool)
+    if period:
+        is_astray = (paths.positions < last - period) | (paths.positions > period)
+        is_lap = paths.sums(is_astray.sum(axis=1))[paths.owners] == 0
+    # A path that lies beyond the members altogether is left as it is.
+    inside = np.abs(np.diff(paths.positions.clip(0, last))[:, 0])
+    is_lap &= paths.sums(inside)[paths.owners] > 1e-9
+    paths = paths.between(paths.positions, np.where(is_lap, 0, -1e9), np.where(is_lap, last, 1e9))
+    ends = paths.ends(paths.positions)
+    targets = np.where(ends < last / 2, 0, last)
+    return paths.extended(spikes, np.where(np.abs(ends - targets) < slack, targets, np.nan))
+
+
+def _fields(motif: Motif, paths: Paths, members: Peaks, line: Line) -> np.ndarray:
+    """The members' spikes over the time spent at each position, each smoothed by half its width."""
+    moving, spikes = paths.segments(paths.speeds != 0), motif.likelihood.activity.spikes
+    indices, _, positions = moving.visits(spikes)
+    rows = np.full(spikes.n_neurons, len(members))
+    rows[members.neurons] = np.arange(len(members))
+    cells = rows[spikes.neurons[indices]] * line.size + line.nearest(positions)
+    counts = np.bincount(cells, minlength=(len(members) + 1) * line.size).reshape(-1, line.size)
+    times = occupancy(moving, line, np.zeros(len(moving.owners), np.int64), 1)
+    widths = (members.widths[:, None] / 2).clip(0.7 * line.step)
+    seconds = line.smoothed(times, widths)
+    return line.smoothed(counts[:-1], widths) / np.where(
+        seconds > 1e-3 * line.step, seconds, np.nan
+    )
+
+
+def _knots(paths: Paths, clocks: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The owner, time and position of each. ``clocks`` is added to each segment's times."""
+    times, positions = paths.times + clocks[:, None], paths.positions.copy()
+    # Two segments that meet share a knot.
+    meets = (np.diff(paths.owners) == 0) & (times[1:, 0] - times[:-1, 1] < 1e-9)
+    positions[1:, 0][meets] = (positions[1:, 0] + positions[:-1, 1])[meets] / 2
+    is_kept = np.column_stack([np.ones(len(times), bool), np.append(~meets, True)])
+    return np.repeat(paths.owners, is_kept.sum(axis=1)), times[is_kept], positions[is_kept]
+
+
+def described(
+    motif: Motif, others: Sequence[Motif], trial_starts: np.ndarray, bin_size: float
+) -> MotifTable:
+    """A motif lasts from its first delay until one bin after its last. It has no p-value yet."""
+    spikes, period, own = (
+        motif.likelihood.activity.spikes,
+        motif.fields.period,
+        own_spikes(motif, others),
+    )
+    whole, peaks = _between_steps(motif.paths, motif.fields.timed, own)
+    indptr = own.owners.searchsorted(np.arange(len(whole) + 1))
+    counts, members = taking_part(spikes, own.spikes, indptr), peaks.main()
+    members = members.take(counts[members.neurons] > 0) if counts.any() else members
+    centres = members.centres % period if period else members.centres
+    # Rounding to nanoseconds keeps neurons that fire together in the order of their ids.
+    delays = np.round(centres - centres.min(), 9)
+    order = np.lexsort((members.neurons, delays))
+    members, delays = members.take(order), delays[order]
+    whole = whole.moved(lambda positions: positions - centres.min())
+
+    width, last = motif.fields.prior.width, float(delays[-1])
+    paths = _played(whole, spikes, last, period, 2 * width)
+    trials = spikes.trial_of(paths.times.mean(axis=1))
+    owners, times, positions = _knots(paths, (trial_starts - spikes.trial_edges[:-1])[trials])
+    knots, speeds = offsets(np.bincount(owners)), 1 / paths.paces()
+    edges = np.column_stack([knots[:-1], knots[1:] - 1])
+    spans, duration = np.round(positions[edges], 9), round(last + bin_size, 9)
+    # The last member's bin is played too.
+    is_whole = np.isin(spans[:, 1], (0, last))
+    spans[spans == last] = duration
+    tails = (times[edges[:, 1]] + bin_size / np.abs(speeds))[is_whole], spans[is_whole, 1]
+    times, positions = (
+        np.insert(a, knots[1:][is_whole], b) for a, b in zip((times, positions), tails, strict=True)
+    )
+    knots = knots + offsets(is_whole)
+    times = np.round(times, 9)
+    if period:
+        spans = np.where((spans < 0) | (spans > duration), spans % period, spans).clip(0, period)
+
+    line = Line.over(
+        whole.positions.min(), whole.positions.max(), motif.likelihood.line.step, period
+    )
+    fields = _fields(motif, whole, members, line).astype(np.float32).ravel()
+    return MotifTable(
+        scores=np.array([motif.scores.sum()]),
+        pvalues=np.ones(1),
+        durations=np.array([duration]),
+        jitters=np.array([width]),
+        periods=np.array([period]),
+        explained=np.array([motif.gain / math.log(2) / len(spikes.times)]),
+        field_starts=np.array([line.start]),
+        field_steps=np.array([line.step]),
+        field_indptr=offsets([len(fields)]),
+        fields=fields,
+        member_indptr=offsets([len(members)]),
+        neurons=members.neurons,
+        delays=delays,
+        widths=members.widths,
+        participation=counts[members.neurons] / len(paths),
+        onset_indptr=offsets([len(paths)]),
+        trials=trials[paths.indptr[:-1]],
+        onsets=times[knots[:-1]],
+        stops=times[knots[1:] - 1],
+        span_firsts=spans[:, 0],
+        span_lasts=spans[:, 1],
+        speeds=speeds,
+        occurrence_scores=motif.scores,
+        knot_indptr=knots,
+        knot_times=times,
+        knot_positions=positions,
+        spike_indptr=indptr,
+        spikes=own.spikes,
+    )

@@ -1,0 +1,176 @@
+"""A motif: its fields, its occurrences, and what they explain beside other motifs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from asset.core.ranges import weighted_quantile
+from asset.model.activity import Activity
+from asset.model.decoding import Evidence, Likelihood, PathSearch
+from asset.model.fields import Fields
+from asset.model.paths import Paths
+
+#: Two paths are one occurrence if the second takes up the first within this share of the motif,
+#: after a silence of at most so many of its lengths.
+_NEARLY, _LONGEST_SILENCE = 0.12, 1.5
+#: An occurrence counts once: better ones must leave it this share of its score.
+_OWN = 0.7
+#: A path's order is its score less what standing still could gain. It must reach this share of the
+#: usual order, less so many nats; and this share of the latter score or of the cost of entering.
+_USUAL_ORDER, _CHANCE_ORDER, _LEAST_ORDER = 0.3, 2.5, 1 / 6
+#: Motifs whose peaks differ this much in width may run at once in the same neurons.
+_OTHER_SCALE = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Motif:
+    """Scores are held-out log likelihood ratios, in nats."""
+
+    likelihood: Likelihood
+    paths: Paths
+    evidence: Evidence
+    #: Of each occurrence: the score of its spikes, the cost of its path, and the score less that
+    #: cost on the spikes that better occurrences of other motifs leave.
+    scores: np.ndarray
+    costs: np.ndarray
+    gains: np.ndarray
+
+    @property
+    def fields(self) -> Fields:
+        return self.likelihood.fields
+
+    @cached_property
+    def gain(self) -> float:
+        return float(self.gains.sum())
+
+    @cached_property
+    def explained_spikes(self) -> np.ndarray:
+        """Those that it finds likelier than the background does, ascending, and then -1."""
+        return np.append(self.evidence.spikes[self.evidence.ratios > 0], -1)
+
+    def meets(self, other: "Motif") -> bool:
+        """Whether the two share neurons and time."""
+        if not other.likelihood.count_shared(self.likelihood.neurons):
+            return False
+        (starts, stops), (firsts, lasts) = (each.paths.times.T for each in (self, other))
+        return bool((firsts.searchsorted(stops) > lasts.searchsorted(starts)).any())
+
+    def _takes_turns_with(self, other: "Motif") -> bool:
+        """Whether they are of much the same neurons and time scale, and so cannot run at once."""
+        mine, theirs = self.likelihood, other.likelihood
+        ratio = self.fields.prior.width / other.fields.prior.width
+        is_shared = 2 * theirs.count_shared(mine.neurons) > min(mine.n_rows, theirs.n_rows)
+        return is_shared and 1 / _OTHER_SCALE < ratio < _OTHER_SCALE
+
+    def take(self, chosen: np.ndarray) -> "Motif":
+        """The occurrences that a mask chooses."""
+        columns = (each[chosen] for each in (self.scores, self.costs, self.gains))
+        parts = self.paths.take(chosen), self.evidence.of_paths(chosen)
+        return Motif(self.likelihood, *parts, *columns)
+
+    def left_by(self, others: Sequence["Motif"]) -> np.ndarray:
+        """The share of each spike of the evidence that their better occurrences leave."""
+        spikes, owners = self.evidence[:2]
+        left = np.ones(len(spikes), np.float32)
+        for other in filter(self.meets, others):
+            theirs = other.evidence
+            if not len(theirs.spikes):
+                continue
+            at = theirs.spikes[:-1].searchsorted(spikes)
+            mine = np.flatnonzero(theirs.spikes[at] == spikes)
+            mine = mine[other.scores[theirs.owners[at[mine]]] >= self.scores[owners[mine]]]
+            is_whole = self._takes_turns_with(other)
+            left[mine] *= 0 if is_whole else np.exp(-theirs.ratios[at[mine]].clip(0))
+        return left
+
+    def beside(self, others: Sequence["Motif"]) -> "Motif":
+        """With the occurrences that still pay for their paths."""
+        spikes, owners, _, ratios = self.evidence
+        values = self.likelihood.activity.weights[spikes] * self.left_by(others) * ratios
+        left = np.bincount(owners, values, len(self.costs))
+        is_kept = (left > self.costs) & (left >= _OWN * self.scores)
+        return replace(self, gains=left - self.costs).take(is_kept)
+
+
+def _scored(likelihood: Likelihood, paths: Paths, costs: np.ndarray) -> Motif:
+    evidence = likelihood.evidence(paths)
+    scores = likelihood.scores(evidence, len(paths))
+    return Motif(likelihood, paths, evidence, scores, costs, scores - costs)
+
+
+def _joined(paths: Paths, activity: Activity, fields: Fields, step: float) -> np.ndarray:
+    """The occurrence of each path. One goes on after a silence, or after time that is missing."""
+    times, positions = paths.ends(paths.times), paths.ends(paths.positions)
+    trials = activity.spikes.trial_of(times + np.array([0.25, -0.25]) * step)
+    missing = np.cumsum(np.minimum(activity.gaps, 2 * _LONGEST_SILENCE * fields.length))
+    gaps = times[1:, 0] - times[:-1, 1] + missing[trials[1:, 0]] - missing[trials[:-1, 1]]
+    paces = paths.paces()
+    jumps = positions[1:, 0] - positions[:-1, 1] - np.outer([0, 1], gaps / (paces[:-1] + 1e-300))
+    if period := fields.period:
+        jumps = (jumps + period / 2) % period - period / 2
+    tolerance = max(_NEARLY * fields.length, 2 * step)
+    is_same = (np.abs(jumps).min(axis=0) < tolerance) & (gaps < _LONGEST_SILENCE * fields.length)
+    is_same &= (paces[1:] * paces[:-1] > 0) | (gaps < step)
+    is_same &= (gaps < tolerance) | (not period)
+    return np.append(0, np.cumsum(~is_same))[: len(paths)]
+
+
+def laps(paths: Paths, period: float) -> Paths:
+    """The paths of a cycle, unwrapped, and cut where they cross 0 after half a turn or more."""
+    jumps = np.rint((paths.positions[1:, 0] - paths.positions[:-1, 1]) / period)
+    paths = paths.moved(lambda positions: positions - period * np.cumsum([0, *jumps])[:, None])
+    turns = np.floor(paths.positions / period).astype(np.int64)
+    counts = np.abs(turns[:, 1] - turns[:, 0]) + 1
+    which = np.repeat(np.arange(len(counts)), counts)
+    places = np.arange(len(which)) - (np.cumsum(counts) - counts)[which]
+    turn = turns[which, 0] + places * np.sign(turns[which, 1] - turns[which, 0])
+    parts = Paths(paths.owners[which], paths.times[which], paths.positions[which])
+    parts = parts.between(parts.positions, turn * period, (turn + 1) * period)
+    turn = np.floor(parts.positions.mean(axis=1) / period)
+    owners, count, previous, low, high = [], -1, (-1, 0.0), 0.0, 0.0
+    for key, ends in zip(
+        zip(parts.owners.tolist(), turn.tolist(), strict=True),
+        parts.positions.tolist(),
+        strict=True,
+    ):
+        if key[0] != previous[0] or (key[1] != previous[1] and high - low > period / 2):
+            count, low, high = count + 1, ends[0], ends[0]
+        previous, low, high = key, min(low, *ends), max(high, *ends)
+        owners.append(count)
+    cut = replace(parts, owners=np.array(owners, np.int64))
+    middles = cut.sums(cut.positions.mean(axis=1) * cut.durations) / cut.sums(cut.durations)
+    return cut.moved(lambda positions: positions - period * (middles // period)[cut.owners, None])
+
+
+def occurrences(search: PathSearch, states: np.ndarray) -> Motif:
+    """The decoded paths that move, each once."""
+    likelihood, (paths, costs) = search.likelihood, search.paths(states)
+    fields, step = likelihood.fields, likelihood.line.step
+    # An occurrence begins and ends in motion.
+    moves, costs = np.append(0, np.cumsum(paths.speeds != 0)), paths.sums(costs)
+    before, after = moves[paths.indptr[paths.owners]], moves[paths.indptr[paths.owners + 1]]
+    costs = costs[np.diff(moves[paths.indptr]) > 0]
+    found = _scored(likelihood, paths.segments((moves[1:] > before) & (moves[:-1] < after)), costs)
+
+    def moving(motif: Motif) -> Motif:
+        standing = likelihood.standing_scores(motif.evidence, len(motif.costs))
+        order = (motif.scores - standing).clip(0)
+        usual = weighted_quantile(order, order, 0.5) if order.any() else 0
+        least = _LEAST_ORDER * np.minimum(standing, search.motion.entries.min())
+        return motif.take(order > least.clip(_USUAL_ORDER * usual - _CHANCE_ORDER))
+
+    found = moving(found)
+    if not len(found.paths):
+        return found
+    numbers = _joined(found.paths, likelihood.activity, fields, step)
+    paths = replace(found.paths, owners=numbers[found.paths.owners])
+    if not fields.period:
+        return _scored(likelihood, paths, np.bincount(numbers, found.costs))
+    paths = laps(paths, fields.period)
+    # The laps share the cost of their path by their time.
+    edges = found.paths.ends(found.paths.times).ravel()
+    paid = np.repeat(np.append(0, np.cumsum(found.costs)), 2)[1:-1]
+    costs = np.diff(np.interp(paths.ends(paths.times), edges + 1e-12 * np.arange(len(edges)), paid))
+    return moving(_scored(likelihood, paths, costs[:, 0]))

@@ -1,0 +1,71 @@
+"""The test that a motif's peaks come in three steps or more.
+
+Each half of the peaks must have an order of its own. The first and the second quarter are paired
+off, and so are the third and the fourth. From the earlier peak of a pair to the later, the one's
+rate must fall and the other's rise. Neurons that peak together rise and fall together, however they
+decay, so an assembly or a lag between two groups fails in at least one half.
+"""
+
+import math
+
+import numpy as np
+
+from asset.core.ranges import expand
+from asset.model.motif import Motif
+
+#: The scatter between occurrences is taken into account from so many on.
+_LEAST_SAMPLE = 5
+
+
+def _pairs(centres: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Peaks, their partners, and the quarter that each lies in."""
+    order, half = np.argsort(centres, kind="stable"), (len(centres) + 1) // 2
+    count = half // 2
+    quarters = order[:count], order[half - count : half], order[-half:][:count], order[-count:]
+    partners = np.concatenate([quarters[k ^ 1] for k in range(4)])
+    return np.concatenate(quarters), partners, np.repeat(np.arange(4), count)
+
+
+def contrasts(motif: Motif) -> tuple[np.ndarray, np.ndarray]:
+    """By occurrence and quarter, the spikes at their own peak less those at their partner's.
+
+    The second array has the sums of their squares. Each fold is paired by the others' peaks.
+    """
+    fields, activity, paths = motif.fields, motif.likelihood.activity, motif.paths
+    peaks, (spikes, segments, positions) = fields.timed, paths.visits(activity.spikes)
+    heights = np.log1p(peaks.masses / (2.5 * peaks.widths * activity.rates[peaks.neurons]))
+    lows, highs = (
+        each.reduceat(each.reduce(paths.positions, axis=1), paths.indptr[:-1])
+        for each in (np.minimum, np.maximum)
+    )
+    folds, sums = fields.folds.at(activity.spikes.times[spikes]), np.zeros((2, 4 * len(paths)))
+    for fold in range(fields.folds.n_folds):
+        centres, seen = peaks.fold_centres[:, fold], np.flatnonzero(folds == fold)
+        own, partners, quarters = _pairs(centres)
+        order = np.argsort(peaks.neurons[own], kind="stable")
+        indptr = peaks.neurons[own][order].searchsorted(np.arange(len(activity.rates) + 1))
+        neurons = activity.spikes.neurons[spikes[seen]]
+        which, pair = expand(indptr[neurons], indptr[neurons + 1])
+        seen, pair = seen[which], order[pair]
+        places = centres[np.array([own[pair], partners[pair]])]
+        widths = np.minimum(peaks.widths[own], peaks.widths[partners])[pair]
+        lags, owners = positions[seen] - places, paths.owners[segments[seen]]
+        if period := fields.period:
+            lags = (lags + period / 2) % period - period / 2
+        near = np.exp(-0.5 * (lags / widths) ** 2)
+        # By the speed, a place counts the same however long the path stays there.
+        values = (near[0] - near[1]) * heights[own[pair]] * activity.weights[spikes[seen]]
+        values *= np.abs(paths.speeds[segments[seen]])
+        values *= ((places >= lows[owners]) & (places <= highs[owners])).all(axis=0)
+        for total, each in zip(sums, (values, values**2), strict=True):
+            total += np.bincount(4 * owners + quarters[pair], each, len(total))
+    return sums[0].reshape(-1, 4), sums[1].reshape(-1, 4)
+
+
+def step_pvalue(motif: Motif) -> float:
+    """The largest of the four quarters' one-sided p-values, by the normal approximation."""
+    sums, squares = contrasts(motif)
+    variances = squares.sum(axis=0)
+    if len(sums) >= _LEAST_SAMPLE:
+        variances = np.maximum(variances, len(sums) * sums.var(axis=0, ddof=1))
+    return math.erfc((sums.sum(axis=0) / np.sqrt(2 * variances + 1e-300)).min()) / 2

@@ -13,8 +13,8 @@ from asset.model.motif import Motif
 
 #: A candidate is fitted only if no motif so far holds this share of its evidence.
 _HELD = 0.8
-#: A motif must add this share of what its occurrences gain, and two kinds this share to their sum.
-_ADDED, _ADDED_BY_KINDS = 0.25, 0.04
+#: A motif must add this share of what its occurrences gain.
+_ADDED = 0.25
 #: Two motifs in step are one if that keeps this share of their gain.
 _NEARLY = 0.88
 
@@ -37,9 +37,7 @@ def shares_held(candidate: Candidate, motifs: Sequence[Motif], activity: Activit
     shares = np.zeros(len(motifs))
     for number, motif in enumerate(motifs):
         if motif.likelihood.count_shared(candidate.neurons):
-            own = motif.explained_spikes
-            is_held = own[own[:-1].searchsorted(spikes)] == spikes
-            shares[number] = 1 - excess(spikes[~is_held]) / excess(spikes)
+            shares[number] = 1 - excess(spikes[~motif.explains(spikes)]) / excess(spikes)
     return shares
 
 
@@ -67,7 +65,7 @@ class Choice:
         activity, motifs = self.refitter.activity, [each.motif for each in self.pool]
         if shares_held(candidate, motifs, activity).max(initial=0) > _HELD:
             return []
-        fitted = self.refitter.climb(Draft.of(candidate, activity))
+        fitted = self.refitter.climb(Draft.of(candidate, activity), motifs)
         self.pool += fitted
         return fitted
 
@@ -92,7 +90,7 @@ class Choice:
                 parts = self._settled(parts, 2, whole + left)
                 are_parts = sum(len(each.motif.paths) < len(side) for each in parts) == 2
                 gain = sum(each.motif.gain for each in parts)
-                if are_parts and gain > (1 + _ADDED_BY_KINDS) * fit.motif.gain:
+                if are_parts and gain > fit.motif.gain:
                     left += parts
                     continue
             whole.append(fit)

@@ -9,9 +9,8 @@ from asset.model.paths import Paths
 
 UNBOUNDED = (-np.inf, np.inf)
 _PARTS, _PLACES = 12, 48
-#: A motif breaks where the paths that run through are fewer than this share of those on either
-#: side, or than the second share of those on one side.
-_THROUGH, _ONWARD = 0.45, 0.15
+#: A motif breaks where the paths that run through are fewer than this share of those on both sides.
+_THROUGH = 0.45
 #: A lull holds less than this share of the peaks, and either side of it more than the second.
 _LULL, _SIDE = 0.1, 0.15
 #: A motif ends where the activity changes at less than this share of the rate in its middle.
@@ -75,7 +74,7 @@ def stretches(paths: Paths, fields: Fields) -> list[tuple[float, float]]:
     firsts, lasts = np.sort(ends, axis=0).T
     counts = firsts.searchsorted(places - half) - lasts.searchsorted(places + half)
     sides = np.maximum.accumulate(counts), np.maximum.accumulate(counts[::-1])[::-1]
-    is_broken = counts < np.maximum(_THROUGH * np.minimum(*sides), _ONWARD * counts.max())
+    is_broken = counts < _THROUGH * np.minimum(*sides)
     changes = np.flatnonzero(np.diff(np.concatenate([[True], is_broken, [True]])))
     bounds = np.concatenate([[-np.inf], (places[1:] + places[:-1]) / 2, [np.inf]])
     return [(first, stop) for first, stop in bounds[changes].reshape(-1, 2).tolist()]

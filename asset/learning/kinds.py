@@ -5,28 +5,33 @@ import numpy as np
 from asset.model.fields import occupancy
 from asset.model.motif import Motif
 
-#: Kinds lie this many standard deviations apart. The halves of an even spread lie 3.5 apart.
-_APART = 4.5
+#: Kinds lie this many standard deviations apart: twice as far as the halves of an even spread.
+_APART = 7
 #: A few occurrences fall apart by chance, so they must lie farther apart by this over their number.
-_LUCK = 30
+_LUCK = 45
 _AXES, _LEAST_OCCURRENCES = 3, 2
 
 
-def _surprises(motif: Motif) -> np.ndarray:
-    """How much more each neuron (columns) fires in each occurrence than the fields say."""
-    likelihood, paths, (spikes, owners, _, _) = motif.likelihood, motif.paths, motif.evidence
+def _counts(motif: Motif) -> tuple[np.ndarray, np.ndarray]:
+    """The weight that each neuron's peaks (columns) have in each occurrence, and should have."""
+    likelihood, paths, (spikes, owners, positions, _) = motif.likelihood, motif.paths, motif.evidence
     activity, line, n_rows = likelihood.activity, likelihood.line, likelihood.n_rows
-    cells = owners * (n_rows + 1) + likelihood.row_of[activity.spikes.neurons[spikes]]
-    counts = np.bincount(cells, activity.weights[spikes], len(paths) * (n_rows + 1))
-    roots = np.sqrt(counts.reshape(len(paths), -1)[:, :-1] + 0.3)
+    rates = motif.fields.peaks.rates(line, blur=line.step)
+    shares = rates / (rates + motif.fields.gains.mean() * activity.rates[likelihood.neurons, None])
+    rows = likelihood.row_of[activity.spikes.neurons[spikes]]
+    own = np.flatnonzero(rows < n_rows)
+    weights = activity.weights[spikes[own]] * shares[rows[own], line.nearest(positions[own])]
+    counts = np.bincount(owners[own] * n_rows + rows[own], weights, len(paths) * n_rows)
     is_moving = paths.speeds != 0
     times = occupancy(paths.segments(is_moving), line, paths.owners[is_moving], len(paths))
-    rates = motif.fields.peaks.rates(line, blur=line.step)
-    rates += motif.fields.gains.mean() * activity.rates[likelihood.row_of < n_rows, None]
-    expected = np.sqrt(times @ rates.T + 0.3)
+    return counts.reshape(len(paths), -1), times @ rates.T
+
+
+def _surprises(counts: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    roots, means = np.sqrt(counts + 0.3), np.sqrt(expected + 0.3)
     # All neurons may fire more in one occurrence than in another.
-    scales = (roots * expected).sum(axis=1) / (expected**2).sum(axis=1)
-    surprises = roots - scales[:, None] * expected
+    scales = (roots * means).sum(axis=1) / (means**2).sum(axis=1)
+    surprises = roots - scales[:, None] * means
     return surprises - surprises.mean(axis=0)
 
 
@@ -34,7 +39,8 @@ def first_kind(motif: Motif) -> np.ndarray | None:
     """Which occurrences are of one of two distinct kinds, by two means. None if there is one."""
     if len(motif.paths) < 2 * _LEAST_OCCURRENCES:
         return None
-    axes, sizes, _ = np.linalg.svd(_surprises(motif), full_matrices=False)
+    counts, expected = _counts(motif)
+    axes, sizes, _ = np.linalg.svd(_surprises(counts, expected), full_matrices=False)
     points, best, chosen = axes[:, :_AXES] * sizes[:_AXES], _APART + _LUCK / len(axes), None
     for places in points.T:
         side = places > 0

@@ -243,14 +243,16 @@ class Refitter:
             return sides
         return sides if apart > motif.gain - _APART * motif.costs.sum() else None
 
-    def _settled(self, draft: Draft) -> list[Fitted]:
-        """After turns until little changes."""
+    def _settled(self, draft: Draft, known: Sequence[Motif]) -> list[Fitted]:
+        """After turns until little changes. Nothing if it turns into a motif that is known."""
         before, fitted = None, list[Fitted]()
         for _ in range(_MOST_TURNS):
             if not (fitted := self.turn([draft])):
                 break
             motif, draft = fitted[0]
             if draft.is_rigid and not extent.is_rigid(motif.paths, motif.scores):
+                return []
+            if before is not None and any(each.holds(motif) for each in known):
                 return []
             if (
                 before is not None
@@ -261,14 +263,14 @@ class Refitter:
             before = motif
         return fitted
 
-    def climb(self, draft: Draft, n_breaks: int = 3) -> list[Fitted]:
+    def climb(self, draft: Draft, known: Sequence[Motif] = (), n_breaks: int = 3) -> list[Fitted]:
         """The motif that a draft leads to. Where that breaks, its sides go on."""
-        if not (fitted := self._settled(draft)):
+        if not (fitted := self._settled(draft, known)):
             return []
         motif, draft = fitted[0]
         if not draft.period and extent.is_rigid(motif.paths, motif.scores):
-            grown = self._settled(replace(draft, bounds=extent.UNBOUNDED, is_rigid=True))
+            grown = self._settled(replace(draft, bounds=extent.UNBOUNDED, is_rigid=True), ())
             fitted = grown if grown and grown[0].motif.gain > motif.gain else fitted
         if not n_breaks or (parts := self._parts(fitted[0])) is None:
             return fitted
-        return [each for part in parts for each in self.climb(part, n_breaks - 1)]
+        return [each for part in parts for each in self.climb(part, known, n_breaks - 1)]

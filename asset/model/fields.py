@@ -22,6 +22,8 @@ from asset.model.paths import Paths
 FOLDS = 5
 #: A peak is timed if its rise and its fall were seen: so many widths on either side.
 _FLANK = 1.9
+#: A position is seen if paths spend this share of the time there that they do at the commonest.
+_SEEN = 0.1
 #: Where peaks are strong, a weak one is more likely chance. So beyond the cost of choosing it, a
 #: peak must bring this share of the usual deviance less so many nats, but at most the third.
 _MARGIN_SHARE, _MARGIN_OFFSET, _MOST_MARGIN = 0.3, 2.3, 3.5
@@ -250,7 +252,7 @@ def fit_fields(
     if line.is_cycle:
         is_timed = widths < line.size * line.step / 4
     else:
-        seen = line.positions[times >= min(1.5 * line.step, times.max())]
+        seen = line.positions[times >= np.clip(1.5 * line.step, _SEEN * times.max(), times.max())]
         is_timed = (centres - _FLANK * widths > seen[0]) & (centres + _FLANK * widths < seen[-1])
         is_outside = np.maximum(prior.low - centres, centres - prior.high) > 2 * prior.width
         costs = costs + _OUTSIDE * is_outside

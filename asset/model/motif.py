@@ -17,6 +17,8 @@ from asset.model.paths import Paths
 _NEARLY, _LONGEST_SILENCE = 0.12, 1.5
 #: An occurrence counts once: better ones must leave it this share of its score.
 _OWN = 0.7
+#: A motif holds another if it explains this share of its evidence.
+_HELD = 0.85
 #: A path's order is its score less what standing still could gain. It must reach this share of the
 #: usual order, less so many nats; and this share of the latter score or of the cost of entering.
 _USUAL_ORDER, _CHANCE_ORDER, _LEAST_ORDER = 0.3, 2.5, 1 / 6
@@ -46,8 +48,7 @@ class Motif:
         return float(self.gains.sum())
 
     @cached_property
-    def explained_spikes(self) -> np.ndarray:
-        """Those that it finds likelier than the background does, ascending, and then -1."""
+    def _explained(self) -> np.ndarray:
         return np.append(self.evidence.spikes[self.evidence.ratios > 0], -1)
 
     def meets(self, other: "Motif") -> bool:
@@ -56,6 +57,19 @@ class Motif:
             return False
         (starts, stops), (firsts, lasts) = (each.paths.times.T for each in (self, other))
         return bool((firsts.searchsorted(stops) > lasts.searchsorted(starts)).any())
+
+    def explains(self, spikes: np.ndarray) -> np.ndarray:
+        """Whether it finds each of these likelier than the background does."""
+        own = self._explained
+        return own[own[:-1].searchsorted(spikes)] == spikes
+
+    def holds(self, other: "Motif") -> bool:
+        """Whether it explains nearly all that the other does, and gains more."""
+        if other.gain > self.gain or not self._takes_turns_with(other):
+            return False
+        spikes, _, _, ratios = other.evidence
+        values = other.likelihood.activity.weights[spikes] * ratios.clip(0)
+        return bool(values @ self.explains(spikes) > _HELD * values.sum())
 
     def _takes_turns_with(self, other: "Motif") -> bool:
         """Whether they are of much the same neurons and time scale, and so cannot run at once."""

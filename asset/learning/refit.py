@@ -192,7 +192,9 @@ class Refitter:
             draft, fields = self._within_ends(draft, fields)
         if len(fields.timed) < 3:
             return None
-        return draft, PathSearch.of(Likelihood.of(activity, fields), draft.paths)
+        search = PathSearch.of(Likelihood.of(activity, fields), draft.paths)
+        # Whether a motif is rigid shows only if its paths are free not to be.
+        return draft, replace(search, motion=search.motion.supple()) if draft.is_rigid else search
 
     def turn(self, drafts: Sequence[Draft], width: float = 0.0) -> list[Fitted]:
         """Of many motifs at once. Those that are left with under two occurrences are gone.

@@ -153,7 +153,7 @@ class Likelihood:
     def of(cls, activity: Activity, fields: Fields) -> Self:
         (width, _, _, low, high), timed = fields.prior, fields.timed
         step = step_of(activity, timed.width(0.3), fields.length)
-        reaches = 2 * np.minimum(timed.widths, 2 * width)
+        reaches = 2 * np.minimum(timed.widths, 1.25 * width)
         low, high = (timed.centres - reaches).min(), (timed.centres + reaches).max()
         seen = fields.line.positions
         line = Line.over(max(low, seen[0]), min(high, seen[-1]), step, fields.period, CHUNK)

@@ -107,6 +107,7 @@ class Line(NamedTuple):
         size = math.ceil(((period or high - low + step) / step - 1e-9) / multiple) * multiple
         if period:
             return cls(period / size / 2, period / size, size, True)
+        step = (high - low + step) / size
         return cls((low + high - (size - 1) * step) / 2, step, size, False)
 
     @property

@@ -101,10 +101,14 @@ class Motif:
 
     def beside(self, others: Sequence["Motif"]) -> "Motif":
         """With the occurrences that still pay for their paths."""
-        spikes, owners, _, ratios = self.evidence
-        values = self.likelihood.activity.weights[spikes] * self.left_by(others) * ratios
-        left = np.bincount(owners, values, len(self.costs))
-        is_kept = (left > self.costs) & (left >= _OWN * self.scores)
+        (spikes, owners, positions, ratios), (_, _, _, low, high) = self.evidence, self.fields.prior
+        values, shares = self.likelihood.activity.weights[spikes] * ratios, self.left_by(others)
+        # Beyond its first and last peak, a motif may well reach into its neighbour.
+        inner = values * ((positions >= low) & (positions <= high))
+        left, own, whole = (
+            np.bincount(owners, each, len(self.costs)) for each in (values * shares, inner * shares, inner)
+        )
+        is_kept = (left > self.costs) & (own >= np.minimum(_OWN * whole, whole))
         return replace(self, gains=left - self.costs).take(is_kept)
 
 
@@ -121,11 +125,11 @@ def _joined(paths: Paths, activity: Activity, fields: Fields, step: float) -> np
     missing = np.cumsum(np.minimum(activity.gaps, 2 * _LONGEST_SILENCE * fields.length))
     gaps = times[1:, 0] - times[:-1, 1] + missing[trials[1:, 0]] - missing[trials[:-1, 1]]
     paces = paths.paces()
-    jumps = positions[1:, 0] - positions[:-1, 1] - np.outer([0, 1], gaps / (paces[:-1] + 1e-300))
-    if period := fields.period:
-        jumps = (jumps + period / 2) % period - period / 2
-    tolerance = max(_NEARLY * fields.length, 2 * step)
-    is_same = (np.abs(jumps).min(axis=0) < tolerance) & (gaps < _LONGEST_SILENCE * fields.length)
+    jumps, period = (positions[1:, 0] - positions[:-1, 1]) * np.sign(paces[:-1]), fields.period
+    jumps = (jumps + period / 2) % period - period / 2 if period else jumps
+    tolerance, steady = max(_NEARLY * fields.length, 2 * step), gaps / np.abs(paces[:-1]).clip(1e-9)
+    is_same = (jumps > -tolerance) & (jumps < np.minimum(steady, 2 * tolerance) + tolerance)
+    is_same = (is_same | (np.abs(jumps - steady) < tolerance)) & (gaps < _LONGEST_SILENCE * fields.length)
     is_same &= (paces[1:] * paces[:-1] > 0) | (gaps < step)
     is_same &= (gaps < tolerance) | (not period)
     return np.append(0, np.cumsum(~is_same))[: len(paths)]
@@ -168,23 +172,24 @@ def occurrences(search: PathSearch, states: np.ndarray) -> Motif:
     costs = costs[np.diff(moves[paths.indptr]) > 0]
     found = _scored(likelihood, paths.segments((moves[1:] > before) & (moves[:-1] < after)), costs)
 
-    def moving(motif: Motif) -> Motif:
+    def moving(motif: Motif, share: float) -> Motif:
         standing = likelihood.standing_scores(motif.evidence, len(motif.costs))
         order = (motif.scores - standing).clip(0)
         usual = weighted_quantile(order, order, 0.5) if order.any() else 0
         least = _LEAST_ORDER * np.minimum(standing, search.motion.entries.min())
-        return motif.take(order > least.clip(_USUAL_ORDER * usual - _CHANCE_ORDER))
+        return motif.take(order > least.clip(share * usual - _CHANCE_ORDER))
 
-    found = moving(found)
+    # A part that may be joined to another need have only half as much.
+    found = moving(found, _USUAL_ORDER / 2)
     if not len(found.paths):
         return found
     numbers = _joined(found.paths, likelihood.activity, fields, step)
     paths = replace(found.paths, owners=numbers[found.paths.owners])
     if not fields.period:
-        return _scored(likelihood, paths, np.bincount(numbers, found.costs))
+        return moving(_scored(likelihood, paths, np.bincount(numbers, found.costs)), _USUAL_ORDER)
     paths = laps(paths, fields.period)
     # The laps share the cost of their path by their time.
     edges = found.paths.ends(found.paths.times).ravel()
     paid = np.repeat(np.append(0, np.cumsum(found.costs)), 2)[1:-1]
     costs = np.diff(np.interp(paths.ends(paths.times), edges + 1e-12 * np.arange(len(edges)), paid))
-    return moving(_scored(likelihood, paths, costs[:, 0]))
+    return moving(_scored(likelihood, paths, costs[:, 0]), _USUAL_ORDER)

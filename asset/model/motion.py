@@ -65,6 +65,10 @@ class Motion(NamedTuple):
     change: float
     waiting: float
 
+    def supple(self) -> "Motion":
+        """With changes of speed at well under half of their cost."""
+        return self._replace(change=self.change / 3, speed_costs=self.speed_costs / 2)
+
     @classmethod
     def of(
         cls, paths: Paths, fields: Fields, line: Line, trial_edges: np.ndarray, score: float

@@ -11,19 +11,33 @@ import math
 import numpy as np
 
 from asset.core.ranges import expand
+from asset.model.fields import Peaks
 from asset.model.motif import Motif
 
 #: The scatter between occurrences is taken into account from so many on.
 _LEAST_SAMPLE = 5
+#: The shares of the peaks that the early half may have.
+_CUTS = np.linspace(0.25, 0.75, 7)
 
 
-def _pairs(centres: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Peaks, their partners, and the quarter that each lies in."""
-    order, half = np.argsort(centres, kind="stable"), (len(centres) + 1) // 2
-    count = half // 2
-    quarters = order[:count], order[half - count : half], order[-half:][:count], order[-count:]
-    partners = np.concatenate([quarters[k ^ 1] for k in range(4)])
-    return np.concatenate(quarters), partners, np.repeat(np.arange(4), count)
+def _pairs(centres: np.ndarray, cut: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Peaks, their partners, and the quarter that each lies in. The halves share the peak ``cut``."""
+    order, early, late = np.argsort(centres, kind="stable"), (cut + 1) // 2, (len(centres) - cut) // 2
+    parts = order[:early], order[cut + 1 - early : cut + 1], order[cut:][:late], order[-late:]
+    own, partners = (np.concatenate([parts[k ^ way] for k in range(4)]) for way in (0, 1))
+    return own, partners, np.repeat(np.arange(4), [early, early, late, late])
+
+
+def _best_cut(peaks: Peaks, heights: np.ndarray) -> int:
+    """Where the weakest quarter promises most."""
+
+    def promise(cut: int) -> float:
+        own, partners, quarters = _pairs(peaks.centres, cut)
+        distances = (peaks.centres[own] - peaks.centres[partners]) / peaks.widths[own]
+        drops = -np.expm1(-(distances**2) / 4)
+        return np.bincount(quarters, (heights * peaks.masses)[own] * drops).min()
+
+    return max(np.rint(_CUTS * (len(peaks) - 1)).astype(int).clip(1, len(peaks) - 2), key=promise)
 
 
 def contrasts(motif: Motif) -> tuple[np.ndarray, np.ndarray]:
@@ -39,9 +53,10 @@ def contrasts(motif: Motif) -> tuple[np.ndarray, np.ndarray]:
         for each in (np.minimum, np.maximum)
     )
     folds, sums = fields.folds.at(activity.spikes.times[spikes]), np.zeros((2, 4 * len(paths)))
+    cut = _best_cut(peaks, heights)
     for fold in range(fields.folds.n_folds):
         centres, seen = peaks.fold_centres[:, fold], np.flatnonzero(folds == fold)
-        own, partners, quarters = _pairs(centres)
+        own, partners, quarters = _pairs(centres, cut)
         order = np.argsort(peaks.neurons[own], kind="stable")
         indptr = peaks.neurons[own][order].searchsorted(np.arange(len(activity.rates) + 1))
         neurons = activity.spikes.neurons[spikes[seen]]

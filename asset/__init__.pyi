@@ -7,6 +7,7 @@ from . import report as report
 from . import simulate as simulate
 from .analysis import ASSET as ASSET
 from .backends.errors import BackendError as BackendError
+from .comparing import compare as compare
 from .detection import detect as detect
 from .io import read_spikes as read_spikes
 from .matching import match as match
@@ -16,6 +17,7 @@ from .results import Matches as Matches
 from .results import Motif as Motif
 from .results import Result as Result
 from .results import load as load
+from .results.comparisons import Comparison as Comparison
 from .spikes.recording import Recording as Recording
 from .steps.joint import joint_probability_matrix as joint_probability_matrix
 from .steps.joint import joint_survival as joint_survival

@@ -12,9 +12,9 @@ ROOT = Path(asset.__file__).parent
 # A module may import from its own layer and from those after it.
 LAYERS = [
     {"__main__", "cli", "doctor", "io", "plot", "report"},
-    {"analysis", "asset", "detection", "matching", "results", "simulate"},
+    {"analysis", "asset", "comparing", "detection", "matching", "results", "simulate"},
     {"search", "spikes"},
-    {"learning", "matches"},
+    {"inference", "learning", "matches"},
     {"significance"},
     {"model", "templates"},
     {"steps"},
@@ -72,7 +72,7 @@ def libraries_of(*parts):
 
 def test_units_end_above_the_numerical_layers():
     assert "quantities" in libraries_of("spikes")
-    numerical = "search", "learning", "model", "templates", "significance", "steps", "backends", "core"
+    numerical = "search", "inference", "learning", "model", "templates", "significance", "steps", "backends", "core"
     assert not {"quantities", "neo"} & libraries_of(*numerical)
 
 

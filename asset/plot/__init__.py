@@ -5,6 +5,7 @@ the figure to a file.
 """
 
 from asset.plot.alignments import aligned, occurrences
+from asset.plot.comparisons import comparison
 from asset.plot.files import save
 from asset.plot.overviews import overview
 from asset.plot.profiles import fields
@@ -15,6 +16,7 @@ from asset.plot.timing import onsets
 
 __all__ = [
     "aligned",
+    "comparison",
     "fields",
     "matrices",
     "occurrences",

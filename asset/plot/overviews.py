@@ -31,9 +31,9 @@ def _homes(result: Result, patterns: list[Pattern]) -> np.ndarray:
     n_neurons = len(result.spikes.ids)
     homes, best = np.full(n_neurons, -1), np.full(n_neurons, -1.0)
     for k, pattern in enumerate(patterns):
-        is_better = pattern.participation > best[pattern.neurons]
+        is_better = pattern.firing_shares > best[pattern.neurons]
         homes[pattern.neurons[is_better]] = k
-        best[pattern.neurons[is_better]] = pattern.participation[is_better]
+        best[pattern.neurons[is_better]] = pattern.firing_shares[is_better]
     return homes
 
 

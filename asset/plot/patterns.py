@@ -47,7 +47,8 @@ class Pattern:
     #: In firing order, each with its delay at the speed 1 and its share of the occurrences.
     neurons: np.ndarray
     delays: np.ndarray
-    participation: np.ndarray
+    #: Of the occurrences, those in which each neuron has a spike, by chance or not.
+    firing_shares: np.ndarray
     duration: float
     #: 0 where it is not known.
     jitter: float
@@ -179,7 +180,7 @@ def _of_motif(result: Result, number: int) -> dict[str, Any]:
     return {
         "neurons": motif.neuron_indices,
         "delays": motif.delays.magnitude,
-        "participation": motif.participation,
+        "firing_shares": table.participation[slice(*table.member_indptr[number : number + 2])],
         "duration": motif.duration.item(),
         "jitter": np.nan_to_num(motif.jitter.item()),
         "trials": table.trials[slice(*occurrences)],
@@ -218,7 +219,7 @@ def _of_sse(spikes: BinnedSpikes, sse: SSE) -> dict[str, Any]:
     return {
         "neurons": np.array([index[unit] for unit in sse.neurons]),
         "delays": (np.array([first_row[unit] for unit in sse.neurons]) - firsts[1] + 0.5) * step,
-        "participation": np.ones(len(sse.neurons)),
+        "firing_shares": np.ones(len(sse.neurons)),
         "duration": lengths.max(),
         "jitter": 0.0,
         "trials": trials,

@@ -117,14 +117,14 @@ def _legs(pattern: Pattern) -> list[list[float]]:
 
 
 def _described(result: Result, number: int, pattern: Pattern, sizes: Any) -> dict[str, Any]:
-    shares = pattern.participation.tolist() if result.tested else []
+    shares = result.motifs[number].participation.tolist() if result.tested else []
     return {
         "name": f"{'Motif' if result.tested else 'SSE'} {number}",
         "color": pattern.color,
         "neurons": pattern.neurons.tolist(),
         "delays": _numbers(pattern.delays),
         "legs": _legs(pattern),
-        "shares": [f"{share:.0%}" for share in shares],
+        "shares": ["" if np.isnan(share) else f"{share:.0%}" for share in shares],
         "trials": pattern.trials.tolist(),
         "columns": _columns(result, number, pattern, sizes),
     }

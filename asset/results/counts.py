@@ -8,6 +8,7 @@ import numpy as np
 from asset.core.checks import probability
 from asset.core.extras import require
 from asset.core.ids import repeated_indices
+from asset.inference.selectivity import N_BLOCKS, rates_pvalue
 from asset.spikes.binning import BinnedSpikes
 from asset.spikes.intervals import read_intervals
 
@@ -118,6 +119,80 @@ def _shares(counts: np.ndarray, totals: np.ndarray, tail: float) -> dict[str, An
     return {"n_events": totals} | dict(zip(names, shares, strict=True))
 
 
+class Grouping(NamedTuple):
+    """The trials with one label, within one epoch."""
+
+    epoch: Hashable
+    label: Any
+    intervals: np.ndarray
+    #: The recorded time of each trial that lies in it.
+    seconds: np.ndarray
+    #: Whether each of the chances does.
+    is_inside: np.ndarray
+
+
+def _trial_bounds(spikes: BinnedSpikes) -> tuple[np.ndarray, np.ndarray]:
+    return spikes.trial_starts, spikes.trial_starts + np.diff(spikes.trial_edges)
+
+
+def _middles(spikes: BinnedSpikes, chances: Chances) -> np.ndarray:
+    """What a trial's edge cuts short goes by the part that was observed."""
+    starts, stops = (each[chances.trials] for each in _trial_bounds(spikes))
+    middles = np.clip([chances.starts, chances.stops], starts, stops).mean(axis=0)
+    return np.minimum(middles, np.nextafter(stops, -np.inf))
+
+
+def groups_of(spikes: BinnedSpikes, chances: Chances, epochs: Any, labels: Any) -> list[Grouping]:
+    """By epoch and then by label."""
+    (starts, stops), middles = _trial_bounds(spikes), _middles(spikes, chances)
+    whole = {None: np.array([[starts.min(), stops.max()]])}
+    labelled = [(None, np.ones(len(starts), bool))]
+    if labels is not None:
+        labelled = _trials_by_label(labels, spikes, require("pandas", "io", "Grouping by labels"))
+    groups = []
+    for epoch, intervals in (whole if epochs is None else _epochs(epochs)).items():
+        times = _time_inside(starts, stops, intervals).round(9)
+        in_epoch = _are_inside(middles, intervals) & (chances.trials >= 0)
+        groups += [
+            Grouping(epoch, label, intervals, times * trials, in_epoch & trials[chances.trials])
+            for label, trials in labelled
+        ]
+    if not any(group.seconds.any() for group in groups):
+        raise ValueError(
+            f"no epoch lies within the data, which span {starts.min():g} to {stops.max():g} s"
+        )
+    return groups
+
+
+def _blocks(
+    spikes: BinnedSpikes, chances: Chances, group: Grouping, n_motifs: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """By motif and equal block of the group's time: the occurrences, and the seconds or events."""
+    trials, middles = chances.trials[group.is_inside], _middles(spikes, chances)[group.is_inside]
+    since = _time_inside(spikes.trial_starts[trials], middles, group.intervals)
+    since += (np.cumsum(group.seconds) - group.seconds)[trials]
+    length = group.seconds.sum() / N_BLOCKS
+    blocks = np.minimum(since // (length or 1), N_BLOCKS - 1).astype(np.int64)
+    cells = chances.motifs[group.is_inside] * N_BLOCKS + blocks
+    counts, events = (
+        np.bincount(cells, each, n_motifs * N_BLOCKS).reshape(-1, N_BLOCKS)
+        for each in (chances.found[group.is_inside], None)
+    )
+    return counts, events if chances.are_events else np.full(counts.shape, length)
+
+
+def _pvalues(
+    spikes: BinnedSpikes, chances: Chances, groups: list[Grouping], n_motifs: int
+) -> np.ndarray:
+    """For each motif, that its groups do not differ."""
+    union = np.concatenate([group.intervals for group in groups])
+    twice = sum(group.seconds for group in groups) - _time_inside(*_trial_bounds(spikes), union)
+    if twice.max() > 1e-6:
+        return np.full(n_motifs, np.nan)
+    blocks = np.array([_blocks(spikes, chances, group, n_motifs) for group in groups])
+    return np.array([rates_pvalue(blocks[:, 0, k], blocks[:, 1, k]) for k in range(n_motifs)])
+
+
 def count_table(
     spikes: BinnedSpikes, chances: Chances, n_motifs: int, epochs: Any, labels: Any, level: float
 ) -> Any:
@@ -125,40 +200,23 @@ def count_table(
     pandas = require("pandas", "io", "count")
     if not 0 < probability(level, "confidence") < 1:
         raise ValueError(f"confidence must lie between 0 and 1, such as 0.95, not be {level}")
-    starts, tail = spikes.trial_starts, (1 - level) / 2
-    stops = starts + np.diff(spikes.trial_edges)
-    limits = starts[chances.trials], stops[chances.trials]
-    # What a trial's edge cuts short goes by the part that was observed.
-    middles = np.clip([chances.starts, chances.stops], *limits).mean(axis=0)
-    middles = np.minimum(middles, np.nextafter(limits[1], -np.inf))
-    whole = {None: np.array([[starts.min(), stops.max()]])}
-    groups = [(None, np.ones(len(starts), bool))]
-    if labels is not None:
-        groups = _trials_by_label(labels, spikes, pandas)
+    tail, groups = (1 - level) / 2, groups_of(spikes, chances, epochs, labels)
+    tests = {"pvalue": _pvalues(spikes, chances, groups, n_motifs)} if len(groups) > 1 else {}
 
     def tally(chosen: np.ndarray) -> np.ndarray:
         return np.bincount(chances.motifs[chosen], minlength=n_motifs)
 
-    parts, observed = [], 0.0
-    for epoch, intervals in (whole if epochs is None else _epochs(epochs)).items():
-        times = _time_inside(starts, stops, intervals).round(9)
-        in_epoch = _are_inside(middles, intervals) & (chances.trials >= 0)
-        observed += times.sum()
-        for label, trials in groups:
-            inside = in_epoch & trials[chances.trials]
-            found = inside & chances.found
-            counts, backward = tally(found), tally(found & (chances.speeds < 0))
-            part: dict[str, Any] = {"motif": np.arange(n_motifs)}
-            part |= {} if epochs is None else {"epoch": [epoch] * n_motifs}
-            part |= {} if labels is None else {"label": [label] * n_motifs}
-            part |= {"count": counts, "forward": counts - backward, "backward": backward}
-            part |= {} if chances.learnt is None else {"learnt": tally(found & chances.learnt)}
-            part |= {"n_trials": np.count_nonzero(times[trials])} if spikes.has_trials else {}
-            part |= _rates(counts, times[trials].sum(), tail)
-            part |= _shares(counts, tally(inside), tail) if chances.are_events else {}
-            parts.append(pandas.DataFrame(part))
-    if not observed:
-        raise ValueError(
-            f"no epoch lies within the data, which span {starts.min():g} to {stops.max():g} s"
-        )
+    parts = []
+    for epoch, label, _, seconds, inside in groups:
+        found = inside & chances.found
+        counts, backward = tally(found), tally(found & (chances.speeds < 0))
+        part: dict[str, Any] = {"motif": np.arange(n_motifs)}
+        part |= {} if epochs is None else {"epoch": [epoch] * n_motifs}
+        part |= {} if labels is None else {"label": [label] * n_motifs}
+        part |= {"count": counts, "forward": counts - backward, "backward": backward}
+        part |= {} if chances.learnt is None else {"learnt": tally(found & chances.learnt)}
+        part |= {"n_trials": np.count_nonzero(seconds)} if spikes.has_trials else {}
+        part |= _rates(counts, seconds.sum(), tail)
+        part |= _shares(counts, tally(inside), tail) if chances.are_events else {}
+        parts.append(pandas.DataFrame(part | tests))
     return pandas.concat(parts).sort_values("motif", kind="stable", ignore_index=True)

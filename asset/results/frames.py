@@ -6,6 +6,7 @@ import numpy as np
 
 from asset.core.ranges import owners
 from asset.model.table import GroupTable, MotifTable
+from asset.results.survey import Survey
 from asset.significance.null import SSEScores
 from asset.spikes.binning import BinnedSpikes
 from asset.steps.clusters import Clusters
@@ -96,14 +97,43 @@ def spike_columns(spikes: BinnedSpikes, table: MotifTable) -> Columns:
     }
 
 
-def neuron_columns(spikes: BinnedSpikes, table: MotifTable) -> Columns:
-    """One row for each neuron of each motif."""
+def neuron_columns(survey: Survey) -> Columns:
+    """One row for each neuron that a motif lists."""
+    spikes, table = survey.spikes, survey.table
+    shares = [
+        survey.members(k).participation[table.neurons[survey.listed(k)]]
+        for k in range(len(table.scores))
+    ]
     return {
         "motif": owners(table.member_indptr),
         "neuron": _ids(spikes, table.neurons),
         "delay_s": table.delays,
-        "participation": table.participation,
+        "participation": np.concatenate([[], *shares]),
         "width_s": table.widths,
+    }
+
+
+def membership_columns(survey: Survey) -> Columns:
+    """One row for each motif and each neuron of the recording."""
+    spikes, table = survey.spikes, survey.table
+    shape = len(table.scores), len(spikes.ids)
+    measured = np.reshape([survey.members(k) for k in range(shape[0])], (shape[0], 6, shape[1]))
+    pvalues, qvalues, delays, margins, widths, shares = measured.swapaxes(0, 1).reshape(6, -1)
+    listed = np.full((2, *shape), np.nan)
+    listed[:, owners(table.member_indptr), table.neurons] = table.delays, table.widths
+    motifs, neurons = np.indices(shape).reshape(2, -1)
+    return {
+        "motif": motifs,
+        "neuron": _ids(spikes, neurons),
+        "pvalue": pvalues,
+        "qvalue": qvalues,
+        "delay_s": delays,
+        "delay_low_s": delays - margins,
+        "delay_high_s": delays + margins,
+        "width_s": widths,
+        "participation": shares,
+        "listed_delay_s": listed[0].ravel(),
+        "listed_width_s": listed[1].ravel(),
     }
 
 

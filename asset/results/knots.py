@@ -146,16 +146,17 @@ class Paths:
         begun = begun[inside]
         return inside, order[np.where(keys[inside] <= stops[begun], begun, lasting[begun])]
 
-    def positions_at(
+    def locate(
         self, own_clocks: np.ndarray, clocks: np.ndarray, times: np.ndarray
-    ) -> np.ndarray:
-        """NaN outside the occurrences. Those and the times each have the number of a clock.
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The occurrence and the position at each time: -1 and NaN outside the occurrences.
 
-        Of two occurrences that overlap, the one that began later counts.
+        Those and the times each have the number of a clock. Of two occurrences that overlap, the
+        one that began later counts.
         """
-        found = np.full(len(times), np.nan)
+        running, found = np.full(len(times), -1), np.full(len(times), np.nan)
         if not len(own_clocks):
-            return found
+            return running, found
         known = np.flatnonzero(np.isfinite(times))
         inside, which = self._running(own_clocks, clocks[known], times[known])
         inside = known[inside]
@@ -166,7 +167,8 @@ class Paths:
         shares = (times - self.times[earlier]) / np.where(lengths > 0, lengths, 1)
         positions = (1 - shares) * self.positions[earlier] + shares * self.positions[later]
         found[inside] = positions % self.period if self.period else positions
-        return found
+        running[inside] = which
+        return running, found
 
     def legs(self, seam: float = _SEAM) -> Legs:
         """In a cycle they are cut at the position ``seam``, and lie within a period after it."""

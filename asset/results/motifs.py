@@ -1,7 +1,7 @@
 """One motif, in the user's ids and times."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -9,11 +9,10 @@ import quantities as pq
 
 from asset.core.ranges import owners
 from asset.core.wording import pvalue_statement, time_text
-from asset.model.table import MotifTable
 from asset.results.display import brief
 from asset.results.equality import same_fields
 from asset.results.knots import Paths
-from asset.spikes.binning import BinnedSpikes
+from asset.results.survey import Survey
 from asset.spikes.units import per_second
 
 
@@ -50,8 +49,6 @@ class Motif:
         The rate of each at each position, in Hz. NaN where no occurrence was observed.
     field_times : Quantity
         Those positions, evenly spaced. They may reach beyond both ends.
-    participation : numpy.ndarray
-        The share of the occurrences in which each of ``neurons`` has a spike.
     duration : Quantity
         The position of its end, which lies at least one bin after the last delay.
     period : Quantity or None
@@ -83,7 +80,6 @@ class Motif:
     widths: pq.Quantity
     fields: pq.Quantity
     field_times: pq.Quantity
-    participation: np.ndarray
     duration: pq.Quantity
     period: pq.Quantity | None
     jitter: pq.Quantity
@@ -100,6 +96,16 @@ class Motif:
     #: 0 without trials.
     _n_trials: int
     _shared_clock: bool
+    _survey: Survey = field(compare=False)
+    _number: int = field(compare=False)
+
+    @property
+    def participation(self) -> np.ndarray:
+        """The share of the occurrences in which each of ``neurons`` takes part, above chance.
+
+        It is measured at the first call, as in the table ``"membership"``: see :doc:`comparing`.
+        """
+        return self._survey.members(self._number).participation[self.neuron_indices]
 
     def position(self, times: pq.Quantity, trials: Any = None) -> pq.Quantity:
         """Where in the motif the activity is at these times; NaN outside its occurrences.
@@ -119,12 +125,15 @@ class Motif:
         Quantity
             In seconds on the clock of ``delays``, with the shape of ``times``.
         """
+        return pq.Quantity(self._locate(times, trials)[1].reshape(np.shape(times)), pq.s)
+
+    def _locate(self, times: pq.Quantity, trials: Any) -> tuple[np.ndarray, np.ndarray]:
+        """The occurrence and the position at each time, flat."""
         count = per_second(times, "times")
         seconds = np.asarray(times, np.float64) / count
         clocks = self._checked_trials(trials, seconds.shape) * (not self._shared_clock)
         own = np.zeros(len(self.onsets)) if self.trials is None else self.trials
-        found = self._paths.positions_at(own * (not self._shared_clock), clocks, seconds.ravel())
-        return pq.Quantity(found.reshape(seconds.shape), pq.s)
+        return self._paths.locate(own * (not self._shared_clock), clocks, seconds.ravel())
 
     def _checked_trials(self, trials: Any, shape: tuple[int, ...]) -> np.ndarray:
         """One for each time, flat."""
@@ -165,8 +174,9 @@ def duration_text(motif: Motif) -> str:
     return f"{time_text(motif.period.item())} (cycle)"
 
 
-def build_motifs(spikes: BinnedSpikes, table: MotifTable, matched: bool) -> list[Motif]:
+def build_motifs(survey: Survey, matched: bool) -> list[Motif]:
     """The table's rows as objects."""
+    spikes, table = survey.spikes, survey.table
     motifs, bins = [], spikes.bins_at(table.trials, table.onsets)
     for k in range(len(table.scores)):
         members, times = (
@@ -191,7 +201,6 @@ def build_motifs(spikes: BinnedSpikes, table: MotifTable, matched: bool) -> list
                 widths=table.widths[members] * pq.s,
                 fields=pq.Quantity(fields.copy(), pq.Hz),
                 field_times=field_times * pq.s,
-                participation=table.participation[members].copy(),
                 duration=table.durations[k] * pq.s,
                 period=table.periods[k] * pq.s if table.periods[k] else None,
                 jitter=table.jitters[k] * pq.s,
@@ -207,6 +216,8 @@ def build_motifs(spikes: BinnedSpikes, table: MotifTable, matched: bool) -> list
                 _paths=Paths.of(table, k),
                 _n_trials=len(spikes.trial_starts) * bool(spikes.has_trials),
                 _shared_clock=bool(spikes.shared_clock),
+                _survey=survey,
+                _number=k,
             )
         )
     return motifs

@@ -12,11 +12,12 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 import quantities as pq
 
+from asset.core.checks import whole_number
 from asset.core.extras import require
 from asset.core.ranges import owners
 from asset.core.wording import counted, pvalue_text, time_text
 from asset.model.table import GroupTable, MotifTable
-from asset.results import archive, exports, frames
+from asset.results import archive, behaviour, exports, frames
 from asset.results.counts import Chances, count_table
 from asset.results.display import (
     Table,
@@ -35,6 +36,7 @@ from asset.results.motifs import Motif, build_motifs, duration_text
 from asset.results.regularity import regularities
 from asset.results.scope import Scope, detect_scope
 from asset.results.sses import SSEList
+from asset.results.survey import Survey
 from asset.significance.null import Null, SSEScores
 from asset.spikes.binning import BinnedSpikes
 from asset.steps.clusters import Clusters
@@ -118,8 +120,12 @@ class Result:
         return SSEList(self.spikes, self.clusters, self.sse_scores)
 
     @cached_property
+    def _survey(self) -> Survey:
+        return Survey(self.spikes, self.motif_table)
+
+    @cached_property
     def motifs(self) -> list[Motif]:
-        return build_motifs(self.spikes, self.motif_table, matched=self.KIND != Result.KIND)
+        return build_motifs(self._survey, matched=self.KIND != Result.KIND)
 
     @cached_property
     def groups(self) -> list[Group]:
@@ -234,14 +240,18 @@ class Result:
             return frames.sse_columns(self.spikes, self.clusters, scores)
         if table == "groups" and table in self.TABLES:
             return frames.group_columns(self.spikes, self.group_table)
+        if table == "neurons":
+            return frames.neuron_columns(self._survey)
+        if table == "membership":
+            return frames.membership_columns(self._survey)
         makers = {
             "motifs": frames.motif_columns,
             "occurrences": frames.occurrence_columns,
-            "neurons": frames.neuron_columns,
             "motif_spikes": frames.spike_columns,
         }
         if table not in makers:
-            raise ValueError(f"table must be one of {', '.join(self.TABLES)}, not {table!r}")
+            names = ", ".join([*self.TABLES, "membership"])
+            raise ValueError(f"table must be one of {names}, not {table!r}")
         return makers[table](self.spikes, self.motif_table)
 
     def to_dataframe(self, table: str | None = None) -> Any:
@@ -254,6 +264,7 @@ class Result:
             a spike of an occurrence (``'motif_spikes'``), or one of the ``'groups'`` or
             ``'sses'``. By default motifs, or SSEs with ``alpha=None``.
             :class:`Matches` have ``'matches'`` in place of the last two, and it is their default.
+            ``'membership'`` tests every neuron of the recording in each motif: :doc:`comparing`.
         """
         pandas = require("pandas", "io", "to_dataframe")
         return pandas.DataFrame(self.columns(table)).infer_objects()
@@ -297,10 +308,67 @@ class Result:
             With ``count``, ``forward``, ``backward``, the recorded time ``observed_s``, and
             ``rate_hz`` with its Poisson interval. Matches in events also have the ``share`` of
             the ``n_events``, with its binomial interval, which does not grow with their rate.
+            ``pvalue`` is that all groups of the motif have one rate, or one share. It allows for
+            bouts, and is NaN where groups overlap.
         """
         self._check_tested()
         chances = self._chances()
         return count_table(self.spikes, chances, len(self.motifs), epochs, labels, confidence)
+
+    def _motif(self, motif: Any) -> Motif:
+        self._check_tested()
+        if not self.motifs:
+            raise ValueError(f"this result has no motif: {self.summary()}")
+        return self.motifs[whole_number(motif, "motif", 0, len(self.motifs) - 1)]
+
+    def latencies(
+        self,
+        events: Any,
+        motif: int = 0,
+        *,
+        position: pq.Quantity | None = None,
+        trials: Any = None,
+    ) -> behaviour.Latencies:
+        """Each occurrence's time after the nearest event, and whether the motif is locked to them.
+
+        Parameters
+        ----------
+        events : Quantity
+            Times, such as of presses or sniffs. A Neo event or a pynapple ``Ts`` will do.
+        motif : int
+            By default the strongest.
+        position : Quantity, optional
+            Time each occurrence where it first passes this position, in place of its onset.
+        trials : int or array of int, optional
+            The trial of each event, as for :meth:`Motif.position`.
+        """
+        return behaviour.latencies(self.spikes, self._motif(motif), events, position, trials)
+
+    def predict(
+        self,
+        times: Any,
+        values: Any,
+        motif: int = 0,
+        *,
+        period: float | None = None,
+        trials: Any = None,
+    ) -> behaviour.Prediction:
+        """How well the position in a motif foretells behaviour, on held-out occurrences.
+
+        Parameters
+        ----------
+        times : Quantity
+            Of the samples.
+        values : array
+            One number for each, such as a place on a track. NaN is skipped.
+        motif : int
+            By default the strongest.
+        period : float, optional
+            Of values that are angles, such as 360.
+        trials : int or array of int, optional
+            The trial of each sample, as for :meth:`Motif.position`.
+        """
+        return behaviour.prediction(self._motif(motif), times, values, period, trials)
 
     def _intervals(self, motif: Any, trial: Any, offsets: Any) -> exports.Intervals:
         self._check_tested()

@@ -1,0 +1,136 @@
+"""All that differs between two groups of one motif's occurrences."""
+
+from dataclasses import replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from asset.inference import ratios
+from asset.inference.alignment import Alignment
+from asset.inference.changes import changes
+from asset.inference.members import Members
+from asset.inference.membership import strongest_peak
+from asset.inference.orders import LEAST_SHARED, common_clock
+from asset.inference.ratios import Estimate
+from asset.inference.traces import offsets_from
+from asset.significance.shuffles import qvalues
+
+#: A group needs so many occurrences to be compared.
+LEAST_OCCURRENCES = 3
+
+
+class HeldOutFields(NamedTuple):
+    """Rates in Hz, by neuron and position."""
+
+    positions: np.ndarray
+    #: In every other occurrence of the first group, and in the second group.
+    first: np.ndarray
+    second: np.ndarray
+    #: Where each neuron peaks in the remaining occurrences of the first group.
+    places: np.ndarray
+
+
+def _rates(alignment: Alignment, neurons: np.ndarray) -> np.ndarray:
+    line, rates = alignment.line, np.empty((len(neurons), alignment.line.size))
+    for row, trace in enumerate(map(alignment.trace, neurons)):
+        counts = np.bincount(line.nearest(trace.positions), minlength=line.size)
+        blur, coverage = max(0.7 * trace.coverage.width, line.step), trace.coverage
+        counts, seconds = line.smoothed(np.array([counts, coverage.seconds.sum(axis=0)]), blur)
+        is_seen = coverage.passes > coverage.passes.max() / 4
+        rates[row] = counts / np.where(is_seen, seconds, np.nan)
+    return rates
+
+
+def _held_out_fields(first: Alignment, second: Alignment, neurons: np.ndarray) -> HeldOutFields:
+    is_shown = np.arange(len(first.speeds)) % 2 == 0
+    sorting = first.take(~is_shown)
+    places = np.array([strongest_peak(sorting.trace(neuron)).place for neuron in neurons])
+    shown = _rates(first.take(is_shown), neurons), _rates(second, neurons)
+    return HeldOutFields(first.line.positions, *shown, places)
+
+
+def _in_step(alignment: Alignment, is_second: np.ndarray, neurons: np.ndarray) -> Alignment:
+    """With the second group on the clock of the neurons that stayed.
+
+    Those that moved pull its paths along, so that all others would seem to have moved back.
+    """
+    first, second = (
+        Members.of(alignment.take(each), alignment.n_neurons, neurons)
+        for each in (~is_second, is_second)
+    )
+    line, width = alignment.line, alignment.coverages[0].width
+    is_known = np.isfinite(first.margins + second.margins)
+    early, late = first.delays[is_known], second.delays[is_known]
+    if len(early) < LEAST_SHARED or np.median(np.abs(offsets_from(line, late, early))) > 2 * width:
+        return alignment
+    period = line.is_cycle * line.size * line.step
+    slope, offset = common_clock(early, late, width, 1, (period, period))
+    moved = np.where(
+        is_second[alignment.owners], slope * alignment.positions + offset, alignment.positions
+    )
+    speeds = alignment.speeds * np.where(is_second, slope, 1)
+    return replace(alignment, positions=moved % period if period else moved, speeds=speeds)
+
+
+class Contrast(NamedTuple):
+    #: That the motif did not change.
+    pvalue: float
+    #: Those with a field in both groups together, and for each: that it did not change, how it
+    #: did, and how much later it fires in the second group, with the reach of that interval.
+    neurons: np.ndarray
+    qvalues: np.ndarray
+    verdicts: np.ndarray
+    shifts: np.ndarray
+    margins: np.ndarray
+    #: Of each group. Members have an entry for each of ``neurons``.
+    members: tuple[Members, ...]
+    speeds: tuple[Estimate, ...]
+    jitters: tuple[Estimate, ...]
+    fields: HeldOutFields
+
+    @classmethod
+    def of(
+        cls,
+        alignment: Alignment,
+        is_second: np.ndarray,
+        alpha: float,
+        generator: np.random.Generator,
+    ) -> Self | None:
+        """None if a group has too few occurrences that the common fields find."""
+        is_found = np.isfinite(alignment.speeds)
+        alignment, is_second = alignment.take(is_found), is_second[is_found]
+        if np.bincount(is_second, minlength=2).min() < LEAST_OCCURRENCES:
+            return None
+        n_neurons = alignment.n_neurons
+        neurons = np.flatnonzero(Members.of(alignment, n_neurons).qvalues <= alpha)
+        pvalue, pvalues = changes(alignment, is_second, neurons, generator)
+        if pvalue <= alpha:
+            alignment = _in_step(alignment, is_second, neurons)
+            pvalues = changes(alignment, is_second, neurons, generator).pvalues
+        # No neuron is named unless the motif has changed.
+        adjusted = np.maximum(qvalues(pvalues, len(neurons)), pvalue)
+
+        groups = alignment.take(~is_second), alignment.take(is_second)
+        measured = [Members.of(group, n_neurons, neurons) for group in groups]
+        first, second = (Members(*(column[neurons] for column in each)) for each in measured)
+        was, stays = first.pvalues <= alpha, second.pvalues <= alpha
+        is_kept = was & stays
+        shifts = np.where(
+            is_kept, offsets_from(alignment.line, second.delays, first.delays), np.nan
+        )
+        margins = np.hypot(first.margins, second.margins)
+        verdicts = np.select(
+            [adjusted > alpha, was & ~stays, stays & ~was, np.abs(shifts) > margins],
+            ["none", "left", "joined", "moved"],
+            "reshaped",
+        )
+        widths = np.sqrt(first.widths * second.widths)[is_kept]
+        return cls(
+            *(pvalue, neurons, adjusted, verdicts, shifts, margins, (first, second)),
+            tuple(map(ratios.speed, groups)),
+            tuple(
+                ratios.jitter(group, each, neurons[is_kept], widths)
+                for group, each in zip(groups, measured, strict=True)
+            ),
+            _held_out_fields(groups[0], groups[1], neurons),
+        )

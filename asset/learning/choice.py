@@ -1,5 +1,6 @@
 """One motif for each sequence, out of the many candidates that show it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -13,6 +14,8 @@ from asset.model.motif import Motif
 
 #: A candidate is fitted only if no motif so far holds this share of its evidence.
 _HELD = 0.8
+#: A fit that holds less than this share is no refit of what was tested, but something else.
+_REFIT = 0.3
 #: A motif must add this share of what its occurrences gain.
 _ADDED = 0.25
 #: Two motifs in step are one if that keeps this share of their gain.
@@ -46,6 +49,11 @@ def _sharing(motifs: Sequence[Motif], fixed: Sequence[Motif] = ()) -> list[Motif
     return [each.beside([*motifs[:k], *motifs[k + 1 :], *fixed]) for k, each in enumerate(motifs)]
 
 
+def _promise(motif: Motif) -> float:
+    """A whole comes before its pieces, and before itself with what only tends to lie around it."""
+    return motif.gain / math.sqrt(motif.paths.durations.sum())
+
+
 def _is_worth_adding(motif: Motif, others: Sequence[Motif]) -> bool:
     rivals = [each for each in others if each.meets(motif)]
     with_it, without = _sharing([*rivals, motif]), _sharing(rivals)
@@ -66,6 +74,8 @@ class Choice:
         if shares_held(candidate, motifs, activity).max(initial=0) > _HELD:
             return []
         fitted = self.refitter.climb(Draft.of(candidate, activity), motifs)
+        shares = shares_held(candidate, [each.motif for each in fitted], activity)
+        fitted = [each for each, share in zip(fitted, shares, strict=True) if share >= _REFIT]
         self.pool += fitted
         return fitted
 
@@ -115,7 +125,7 @@ class Choice:
     def chosen(self) -> list[Fitted]:
         """Strongest first."""
         fits: list[Fitted] = []
-        for fit in sorted(self.pool, key=lambda each: -each.motif.gain):
+        for fit in sorted(self.pool, key=lambda each: -_promise(each.motif)):
             if _is_worth_adding(fit.motif, [each.motif for each in fits]):
                 fits.append(fit)
         for fit in fits[:]:

@@ -16,7 +16,7 @@ _LULL, _SIDE = 0.1, 0.15
 #: A motif ends where the activity changes at less than this share of the rate in its middle.
 _SLOWER = 0.15
 #: In a rigid motif, this share of the evidence is on paths of one speed.
-_RIGID = 0.8
+_RIGID = 0.75
 #: A motif is a cycle if its fields are this alike a period later, over this share of them.
 _ALIKE, _OVERLAP = 0.6, 0.15
 
@@ -43,7 +43,7 @@ def _sharpness(timed: Peaks) -> np.ndarray:
 def is_rigid(paths: Paths, scores: np.ndarray) -> bool:
     """Whether nearly all of these paths take the same time for the way that they go."""
     times, ways = (np.abs(np.diff(paths.ends(each))[:, 0]) for each in (paths.times, paths.positions))
-    is_usual = np.abs(ways / times / np.median(ways / times) - 1) < 0.03
+    is_usual = np.abs(ways / times / np.median(ways / times) - 1) < 0.05
     return bool(np.average(is_usual, weights=scores) >= _RIGID)
 
 

@@ -19,14 +19,14 @@ from asset.model.paths import Paths
 #: Peaks are sought this share of a motif's length beyond its ends.
 _AHEAD = 0.5
 _MOST_TURNS = 16
+#: A peak is broad beyond this multiple of the usual width.
+_BROAD = 1.3
 #: A first guess at what each of a member's first few spikes brings, in nats.
 _SPIKE_DEVIANCE = 2.5
 #: Fitting ends when a turn adds less than these shares to the gain and to the length.
 _SETTLED_GAIN, _SETTLED_LENGTH = 0.02, 0.1
 #: The sides of a lull are two motifs unless that loses this share of what the paths cost.
 _APART = 0.4
-#: Of the best side of a break, another must hold this share of the candidate's evidence.
-_TESTED_SHARE = 0.2
 #: Two motifs may be one if this share of their common members are in step, at widths within the
 #: second factor.
 _IN_STEP, _ALIKE_WIDTHS = 0.6, 3
@@ -129,7 +129,7 @@ class Fitted(NamedTuple):
         )
 
     def sides(self, stretches: list[tuple[float, float]]) -> list[Draft]:
-        """Those of these parts that hold a good share of what was tested."""
+        """Those of these parts that have three peaks."""
         draft, timed, sides = self.draft, self.motif.fields.timed, []
         first, last = (0.0, draft.period) if draft.period else draft.bounds
         for low, high in stretches:
@@ -140,17 +140,9 @@ class Fitted(NamedTuple):
                 paths = draft.paths.between(draft.paths.positions, max(low, -1e9), min(high, 1e9))
                 paths = paths.take(paths.sums(np.abs(paths.speeds)) > 0)
                 bounds = max(low, first), min(high, last)
-                tested = peaks.deviances[np.isin(peaks.neurons, draft.candidate.neurons)].sum()
-                sides.append(
-                    (
-                        tested,
-                        replace(
-                            draft, paths=paths, prior=prior, period=0, bounds=bounds, is_rigid=False
-                        ),
-                    )
-                )
-        most = max((tested for tested, _ in sides), default=0)
-        return [side for tested, side in sides if tested >= _TESTED_SHARE * most]
+                side = replace(draft, paths=paths, prior=prior, period=0, is_rigid=False)
+                sides.append(replace(side, bounds=bounds))
+        return sides
 
 
 @dataclass(frozen=True, eq=False)
@@ -166,14 +158,15 @@ class Refitter:
         fields = fields.within(low - spare, high + spare).within(*draft.bounds)
         if draft.is_rigid or len(fields.timed) < 3:
             return draft, fields
-        # An end that has been seen stays. Else it would creep, as each turn sharpens a little more.
-        first, last = extent.sharp_ends(fields.timed)
-        half, slack = _AHEAD * (high - low) / 2, 2 * width
-        bounds = (
-            max(draft.bounds[0], first - slack if first > low - half else -np.inf),
-            min(draft.bounds[1], last + slack if last < high + half else np.inf),
-        )
-        return replace(draft, bounds=bounds), fields.within(first, last)
+        # An end with broad peaks beyond it stays. Else it would creep, as each turn sharpens a few.
+        (first, last), peaks = extent.sharp_ends(fields.timed), fields.peaks
+        broad, half = peaks.centres[peaks.widths > _BROAD * width], _AHEAD * (high - low) / 2
+        lower, upper = draft.bounds
+        if first > low - half and (broad < first).any():
+            lower = max(lower, first - 2 * width)
+        if last < high + half and (broad > last).any():
+            upper = min(upper, last + 2 * width)
+        return replace(draft, bounds=(lower, upper)), fields.within(first, last)
 
     def _search(self, draft: Draft, width: float) -> tuple[Draft, PathSearch] | None:
         if len(draft.paths) < 2:
@@ -194,7 +187,8 @@ class Refitter:
             return None
         search = PathSearch.of(Likelihood.of(activity, fields), draft.paths)
         # Whether a motif is rigid shows only if its paths are free not to be.
-        return draft, replace(search, motion=search.motion.supple()) if draft.is_rigid else search
+        is_on_trial = draft.is_rigid and draft.bounds == extent.UNBOUNDED
+        return draft, replace(search, motion=search.motion.supple()) if is_on_trial else search
 
     def turn(self, drafts: Sequence[Draft], width: float = 0.0) -> list[Fitted]:
         """Of many motifs at once. Those that are left with under two occurrences are gone.
@@ -245,34 +239,42 @@ class Refitter:
             return sides
         return sides if apart > motif.gain - _APART * motif.costs.sum() else None
 
-    def _settled(self, draft: Draft, known: Sequence[Motif]) -> list[Fitted]:
-        """After turns until little changes. Nothing if it turns into a motif that is known."""
-        before, fitted = None, list[Fitted]()
+    def _settled(self, draft: Draft, known: Sequence[Motif]) -> Fitted | None:
+        """After turns until little changes. None if it turns into a motif that is known."""
+        before = None
         for _ in range(_MOST_TURNS):
             if not (fitted := self.turn([draft])):
-                break
-            motif, draft = fitted[0]
+                return None
+            (motif, draft), after = fitted[0], fitted[0]
             if draft.is_rigid and not extent.is_rigid(motif.paths, motif.scores):
-                return []
-            if before is not None and any(each.holds(motif) for each in known):
-                return []
-            if (
-                before is not None
-                and motif.gain < (1 + _SETTLED_GAIN) * before.gain
-                and motif.fields.length < (1 + _SETTLED_LENGTH) * before.fields.length
-            ):
-                break
-            before = motif
-        return fitted
+                return before
+            if before is not None:
+                if any(each.holds(motif) for each in known):
+                    return None
+                has_gained = motif.gain > (1 + _SETTLED_GAIN) * before.motif.gain
+                has_grown = motif.fields.length > (1 + _SETTLED_LENGTH) * before.motif.fields.length
+                if not has_gained and not has_grown:
+                    break
+            before = after
+        return after
 
-    def climb(self, draft: Draft, known: Sequence[Motif] = (), n_breaks: int = 3) -> list[Fitted]:
+    def _grown(self, fit: Fitted) -> Fitted:
+        """Beyond the ends that broad peaks gave it, for as long as it stays rigid."""
+        motif, draft = fit
+        is_free = draft.period or draft.bounds == extent.UNBOUNDED
+        if is_free or not extent.is_rigid(motif.paths, motif.scores):
+            return fit
+        grown = self._settled(replace(draft, bounds=extent.UNBOUNDED, is_rigid=True), ())
+        if grown is None or grown.motif.gain < motif.gain:
+            return fit
+        width, _, _, low, high = grown.draft.prior
+        return Fitted(grown.motif, replace(grown.draft, bounds=(low - 2 * width, high + 2 * width)))
+
+    def climb(self, draft: Draft, known: Sequence[Motif] = (), n_breaks: int = 2) -> list[Fitted]:
         """The motif that a draft leads to. Where that breaks, its sides go on."""
-        if not (fitted := self._settled(draft, known)):
+        if (fit := self._settled(draft, known)) is None:
             return []
-        motif, draft = fitted[0]
-        if not draft.period and extent.is_rigid(motif.paths, motif.scores):
-            grown = self._settled(replace(draft, bounds=extent.UNBOUNDED, is_rigid=True), ())
-            fitted = grown if grown and grown[0].motif.gain > motif.gain else fitted
-        if not n_breaks or (parts := self._parts(fitted[0])) is None:
-            return fitted
+        fit = self._grown(fit)
+        if not n_breaks or (parts := self._parts(fit)) is None:
+            return [fit]
         return [each for part in parts for each in self.climb(part, known, n_breaks - 1)]

@@ -16,7 +16,7 @@ from asset.model.paths import Paths
 #: after a silence of at most so many of its lengths.
 _NEARLY, _LONGEST_SILENCE = 0.12, 1.5
 #: An occurrence counts once: better ones must leave it this share of its score.
-_OWN = 0.7
+_OWN = 0.55
 #: A motif holds another if it explains this share of its evidence.
 _HELD = 0.85
 #: A path's order is its score less what standing still could gain. It must reach this share of the
@@ -46,6 +46,11 @@ class Motif:
     @cached_property
     def gain(self) -> float:
         return float(self.gains.sum())
+
+    @cached_property
+    def ranks(self) -> np.ndarray:
+        """Of each occurrence. A whole beats its pieces, and itself with what only lies around it."""
+        return self.scores / np.sqrt(self.paths.sums(self.paths.durations * (self.paths.speeds != 0)))
 
     @cached_property
     def _explained(self) -> np.ndarray:
@@ -94,7 +99,7 @@ class Motif:
                 continue
             at = theirs.spikes[:-1].searchsorted(spikes)
             mine = np.flatnonzero(theirs.spikes[at] == spikes)
-            mine = mine[other.scores[theirs.owners[at[mine]]] >= self.scores[owners[mine]]]
+            mine = mine[other.ranks[theirs.owners[at[mine]]] >= self.ranks[owners[mine]]]
             is_whole = self._takes_turns_with(other)
             left[mine] *= 0 if is_whole else np.exp(-theirs.ratios[at[mine]].clip(0))
         return left

@@ -26,16 +26,16 @@ class Track(NamedTuple):
         return {key: int(rates.argmax()) for key, rates in self.fields.items()}
 
 
-def _folder(name: str) -> Path:
+def data_folder(name: str) -> Path:
     return Path(os.environ["ASSET_TEST_DATA"], name)
 
 
 def songbird() -> asset.Recording:
-    return asset.read_spikes(_folder("songbird") / "songbird_spikes.txt", time_unit="s")
+    return asset.read_spikes(data_folder("songbird") / "songbird_spikes.txt", time_unit="s")
 
 
 def linear_track() -> Track:
-    folder = _folder("linear_track")
+    folder = data_folder("linear_track")
     tetrodes = io.loadmat(folder / "spikes.mat", squeeze_me=True, struct_as_record=False)["spikes"]
     cells = [cell for tetrode in tetrodes for cell in np.atleast_1d(tetrode)]
     trains = [np.atleast_1d(cell.time) for cell in cells if np.size(getattr(cell, "time", ()))]
@@ -59,7 +59,7 @@ def achilles() -> Track:
 
     def read(file: str, name: str) -> np.ndarray:
         with warnings.catch_warnings(action="ignore"):
-            return np.asarray(rdata.read_rda(_folder("achilles") / f"{file}.RData")[name])
+            return np.asarray(rdata.read_rda(data_folder("achilles") / f"{file}.RData")[name])
 
     times, ids = read("sptpopR", "spt.pop").T
     laps = 18079.5 + 0.0256 * (read("irunsup", "irunsup") - 1)

@@ -72,7 +72,16 @@ def libraries_of(*parts):
 
 def test_units_end_above_the_numerical_layers():
     assert "quantities" in libraries_of("spikes")
-    numerical = "search", "learning", "model", "templates", "significance", "steps", "backends", "core"
+    numerical = (
+        "search",
+        "learning",
+        "model",
+        "templates",
+        "significance",
+        "steps",
+        "backends",
+        "core",
+    )
     assert not {"quantities", "neo"} & libraries_of(*numerical)
 
 

@@ -42,7 +42,9 @@ def _sharpness(timed: Peaks) -> np.ndarray:
 
 def is_rigid(paths: Paths, scores: np.ndarray) -> bool:
     """Whether nearly all of these paths take the same time for the way that they go."""
-    times, ways = (np.abs(np.diff(paths.ends(each))[:, 0]) for each in (paths.times, paths.positions))
+    times, ways = (
+        np.abs(np.diff(paths.ends(each))[:, 0]) for each in (paths.times, paths.positions)
+    )
     is_usual = np.abs(ways / times / np.median(ways / times) - 1) < 0.05
     return bool(np.average(is_usual, weights=scores) >= _RIGID)
 

@@ -14,7 +14,11 @@ _AXES, _LEAST_OCCURRENCES = 3, 2
 
 def _counts(motif: Motif) -> tuple[np.ndarray, np.ndarray]:
     """The weight that each neuron's peaks (columns) have in each occurrence, and should have."""
-    likelihood, paths, (spikes, owners, positions, _) = motif.likelihood, motif.paths, motif.evidence
+    likelihood, paths, (spikes, owners, positions, _) = (
+        motif.likelihood,
+        motif.paths,
+        motif.evidence,
+    )
     activity, line, n_rows = likelihood.activity, likelihood.line, likelihood.n_rows
     rates = motif.fields.peaks.rates(line, blur=line.step)
     shares = rates / (rates + motif.fields.gains.mean() * activity.rates[likelihood.neurons, None])

@@ -203,9 +203,11 @@ class Refitter:
         fitted = []
         for (draft, _), motif in zip(searches, motifs, strict=True):
             if len(motif.paths) >= 2:
-                fitted.append(
-                    Fitted(motif, replace(draft, paths=motif.paths, prior=motif.fields.prior))
-                )
+                # Among few spikes the tightest are chosen, so the width would shrink turn by turn.
+                prior, kept = motif.fields.prior, (2 / len(motif.paths)) ** 1.5
+                width = prior.width * max(draft.prior.width / prior.width, 1) ** kept
+                prior = prior._replace(width=width)
+                fitted.append(Fitted(motif, replace(draft, paths=motif.paths, prior=prior)))
         return fitted
 
     def _parts(self, whole: Fitted) -> list[Draft] | None:

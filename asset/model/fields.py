@@ -27,7 +27,10 @@ _SEEN = 0.1
 #: Where peaks are strong, a weak one is more likely chance. So beyond the cost of choosing it, a
 #: peak must bring this share of the usual deviance less so many nats, but at most the third.
 _MARGIN_SHARE, _MARGIN_OFFSET, _MOST_MARGIN = 0.3, 2.3, 3.5
-#: One outside the motif must bring so many more, since it would move every onset.
+#: A deviance understates how rare a few spikes are. So the margin may fall below a nat by this over
+#: the number of paths.
+_DISCRETE = 4.4
+#: One outside the motif would move every onset. It must bring so many more, and twice that in all.
 _OUTSIDE = 1.5
 #: No peak is narrower than this many cells, frames or seconds.
 _LEAST_CELLS, _LEAST_FRAMES, _LEAST_WIDTH = 0.6, 0.3, 0.0006
@@ -232,6 +235,7 @@ def fit_fields(
         fold_times.sum(axis=0),
         min(_MARGIN_SHARE * prior.deviance - _MARGIN_OFFSET, _MOST_MARGIN),
     )
+    margin = max(margin, 1 - _DISCRETE / len(paths))
     cost = math.log(max(np.count_nonzero(np.diff(indptr)) / prior.n_peaks, 1)) + margin
     cost += math.log(min((prior.high - prior.low + 4 * prior.width) / (line.size * line.step), 1))
     narrowest = max(_LEAST_FRAMES * activity.spikes.frame, _LEAST_WIDTH)
@@ -256,7 +260,7 @@ def fit_fields(
         seen = line.positions[times >= np.clip(1.5 * line.step, _SEEN * times.max(), times.max())]
         is_timed = (centres - _FLANK * widths > seen[0]) & (centres + _FLANK * widths < seen[-1])
         is_outside = np.maximum(prior.low - centres, centres - prior.high) > 2 * prior.width
-        costs = costs + _OUTSIDE * is_outside
+        costs = costs + (_OUTSIDE + max(_OUTSIDE - margin, 0)) * is_outside
     dispersion = max(float(np.median(rows[:, columns.DISPERSION])), 1) if len(rows) else 1.0
     costs = costs * dispersion
     fold_centres, fold_masses = np.split(line.step * rows[:, columns.N_COLUMNS :], 2, axis=1)

@@ -49,8 +49,10 @@ class Motif:
 
     @cached_property
     def ranks(self) -> np.ndarray:
-        """Of each occurrence. A whole beats its pieces, and itself with what only lies around it."""
-        return self.scores / np.sqrt(self.paths.sums(self.paths.durations * (self.paths.speeds != 0)))
+        """Of each occurrence. A whole beats its pieces, and itself with its surroundings."""
+        return self.scores / np.sqrt(
+            self.paths.sums(self.paths.durations * (self.paths.speeds != 0))
+        )
 
     @cached_property
     def _explained(self) -> np.ndarray:
@@ -111,7 +113,8 @@ class Motif:
         # Beyond its first and last peak, a motif may well reach into its neighbour.
         inner = values * ((positions >= low) & (positions <= high))
         left, own, whole = (
-            np.bincount(owners, each, len(self.costs)) for each in (values * shares, inner * shares, inner)
+            np.bincount(owners, each, len(self.costs))
+            for each in (values * shares, inner * shares, inner)
         )
         is_kept = (left > self.costs) & (own >= np.minimum(_OWN * whole, whole))
         return replace(self, gains=left - self.costs).take(is_kept)
@@ -134,7 +137,9 @@ def _joined(paths: Paths, activity: Activity, fields: Fields, step: float) -> np
     jumps = (jumps + period / 2) % period - period / 2 if period else jumps
     tolerance, steady = max(_NEARLY * fields.length, 2 * step), gaps / np.abs(paces[:-1]).clip(1e-9)
     is_same = (jumps > -tolerance) & (jumps < np.minimum(steady, 2 * tolerance) + tolerance)
-    is_same = (is_same | (np.abs(jumps - steady) < tolerance)) & (gaps < _LONGEST_SILENCE * fields.length)
+    is_same = (is_same | (np.abs(jumps - steady) < tolerance)) & (
+        gaps < _LONGEST_SILENCE * fields.length
+    )
     is_same &= (paces[1:] * paces[:-1] > 0) | (gaps < step)
     is_same &= (gaps < tolerance) | (not period)
     return np.append(0, np.cumsum(~is_same))[: len(paths)]

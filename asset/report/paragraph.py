@@ -126,8 +126,8 @@ def _reversals(tested: TestedScales, has_held_out: bool) -> list[str]:
         f"Where a well-fitting template from seeds of {MIDDLE[0]} precisions failed that test, "
         "templates were also learnt on every other block, unreversed, and the other blocks were "
         f"cut into pieces of about 1/{PIECES['held_out']} of a template. A one-sided sign-flip "
-        f"test was applied to their leans or, if under {ONE_WAY:.0%} of its matches ran one way, to "
-        f"the products of neighbouring leans in pieces of 1/{PIECES['momentum']}; then the blocks "
+        f"test was applied to their leans or, if under {ONE_WAY:.0%} of its matches ran one way, "
+        f"to the products of neighbouring leans in pieces of 1/{PIECES['momentum']}; then the blocks "
         "changed roles."
     ]
     beat = [

@@ -64,11 +64,11 @@ class RareSearch:
     def candidate(self, sses: SSEs, number: int) -> Candidate | None:
         return Candidate.of_run(self._spikes, self.bin_size, sses.runs.take(number))
 
-    def _backward_spikes(self, sses: SSEs, number: int) -> list[np.ndarray]:
+    def _backward_spikes(self, sses: SSEs, number: int, known: list[Motif]) -> list[np.ndarray]:
         """The spikes of each full backward occurrence of this SSE, if it has many steps."""
         refitter, taken = self.choice.refitter, []
         if (candidate := self.candidate(sses, number)) is not None:
-            for motif, _ in refitter.climb(Draft.of(candidate, refitter.activity)):
+            for motif, _ in refitter.climb(Draft.of(candidate, refitter.activity), known):
                 middles, ways = (
                     motif.paths.ends(motif.paths.times).mean(axis=1),
                     motif.paths.paces(),
@@ -107,7 +107,7 @@ class RareSearch:
             others = np.flatnonzero(self.motif_of(sses, known, _ACCOUNTED_FOR) < 0)
             sses = sses.rescored(others, rest, self.test.reach, scan.test.joint.length)
         others = np.flatnonzero(self.motif_of(sses, known, _ACCOUNTED_FOR) < 0)
-        if len(others) and (backward := self._backward_spikes(sses, others[0])):
+        if len(others) and (backward := self._backward_spikes(sses, others[0], known)):
             rest = self._without(taken + backward)
         pvalues, decoys = self.test.pvalues(sses.scores, rest, alpha * share)
         null = Null(

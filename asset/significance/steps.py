@@ -21,8 +21,12 @@ _CUTS = np.linspace(0.25, 0.75, 7)
 
 
 def _pairs(centres: np.ndarray, cut: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Peaks, their partners, and the quarter that each lies in. The halves share the peak ``cut``."""
-    order, early, late = np.argsort(centres, kind="stable"), (cut + 1) // 2, (len(centres) - cut) // 2
+    """Peaks, their partners, and the quarter of each. The halves share the peak ``cut``."""
+    order, early, late = (
+        np.argsort(centres, kind="stable"),
+        (cut + 1) // 2,
+        (len(centres) - cut) // 2,
+    )
     parts = order[:early], order[cut + 1 - early : cut + 1], order[cut:][:late], order[-late:]
     own, partners = (np.concatenate([parts[k ^ way] for k in range(4)]) for way in (0, 1))
     return own, partners, np.repeat(np.arange(4), [early, early, late, late])

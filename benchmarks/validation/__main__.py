@@ -37,9 +37,11 @@ def run(sections: list[str], results: dict, arguments: argparse.Namespace) -> No
                 return
             totals = results[section][name]
             for key, count in (counts | {"seeds": 1}).items():
-                totals[key] = totals.get(key, 0) + (
-                    round(float(count), 4) if isinstance(count, float) else int(count)
-                )
+                if isinstance(count, list):
+                    totals[key] = totals.get(key, []) + count
+                else:
+                    count = round(float(count), 4) if isinstance(count, float) else int(count)
+                    totals[key] = totals.get(key, 0) + count
 
 
 def main() -> None:

@@ -16,16 +16,23 @@ from scipy import stats
 
 import asset
 from asset import simulate
+from asset.significance.reversal import sign_flip_pvalue
 from benchmarks import defaults, peer, recordings, replay, rival
-from benchmarks.validation import matches
-from benchmarks.validation.fresh import FRESH, fresh_background
+from benchmarks.validation import matches, steadiness, varied
+from benchmarks.validation.fresh import FRESH, WITHOUT_ORDER, fresh_background
 from benchmarks.workloads import CLUSTERING, KERNEL_WIDTH, SMALL, THRESHOLDS, real_recordings
 
-Counts = dict[str, float]
+#: Numbers add up over the seeds, and lists are joined.
+Counts = dict[str, Any]
 #: A background's name in the tables, and its kind and rate.
 BACKGROUNDS = {kind: (kind, 15) for kind in simulate.BACKGROUNDS}
 #: A sequence that is planted between frames is nothing that a microscope could give.
-UNFRAMED = [name for name in BACKGROUNDS if name != "scan_order"]
+FRAMED = ("scan_order", "calcium", "calcium_tails")
+UNFRAMED = [name for name in BACKGROUNDS if name not in FRAMED]
+#: The backgrounds that hold no sequence.
+NULLS = {name: BACKGROUNDS[name] for name in WITHOUT_ORDER}
+#: At these, raw p-values are counted.
+RAW_LEVELS = (0.01, 0.05, 0.5)
 OTHER_RATES = {f"poisson, {hertz} Hz": ("poisson", hertz) for hertz in (5, 30, 60)}
 #: In hertz, of recordings of two minutes and of longer ones.
 MINUTES_RATE, LONG_RATE = 5, 2
@@ -55,6 +62,8 @@ def _generator(seed: int, purpose: int) -> np.random.Generator:
 
 
 def _background(name: str, seconds: float, seed: int) -> Any:
+    if name in varied.IRREVERSIBLE:
+        return varied.IRREVERSIBLE[name](seconds, _generator(seed, 0))
     if name in FRESH:
         return fresh_background(name, seconds, _generator(seed, 0))
     kind, hertz = (BACKGROUNDS | OTHER_RATES)[name]
@@ -123,7 +132,14 @@ def _recovered(result: Any, planted: Any) -> Counts:
 def null(name: str, seconds: float, seed: int) -> Counts:
     spikes = _background(name, seconds, seed)
     result = _detect(spikes, seed)
-    counts = {"reported": bool(result.motifs or len(result.sses))}
+    counts: Counts = {"reported": bool(result.motifs or len(result.sses))}
+    tests = result.null
+    for test, leans in zip(
+        tests.tests, np.split(tests.leans, tests.lean_indptr[1:-1]), strict=False
+    ):
+        pvalue = sign_flip_pvalue(leans) * (2 if test == "hidden" else 1)
+        for key, level in (test, 2), *((f"{test} {level}", level) for level in RAW_LEVELS):
+            counts[str(key)] = counts.get(key, 0) + (pvalue <= level)
     return counts | ({"thresholds": len(_thresholds_alone(spikes)) > 0} if seconds <= 10 else {})
 
 
@@ -138,11 +154,11 @@ def power(name: str, seconds: float, repeats: int, seed: int) -> Counts:
 
 def long_null(seconds: float, seed: int) -> Counts:
     """The backgrounds take turns."""
-    return null(simulate.BACKGROUNDS[seed % len(BACKGROUNDS)], seconds, 1000 + seed)
+    return null(WITHOUT_ORDER[seed % len(NULLS)], seconds, 1000 + seed)
 
 
 def long_power(seconds: float, repeats: int, seed: int) -> Counts:
-    names = [name for name in UNFRAMED if name != "pacemakers"]
+    names = [name for name in UNFRAMED if name != "pacemakers" and name in NULLS]
     return power(names[seed % len(names)], seconds, repeats, 1000 + seed)
 
 
@@ -171,6 +187,29 @@ def kind(name: str, background: str, size: tuple[int, float, int | None], seed: 
         "times": times,
         "members": members,
     }
+
+
+def varied_kind(name: str, seed: int) -> Counts:
+    spikes, truths = varied.SEQUENCES[name](_generator(seed, 4))
+    result = _detect(spikes, seed)
+    scores = np.array([_best_f1(result, each) for each in truths], float)
+    times, members = scores.mean(axis=0)
+    exact = scores.min() >= 0.8 and len(result.motifs) == len(truths)
+    return {"exact": exact, "times": times, "members": members}
+
+
+def second_motif(seed: int) -> Counts:
+    """One true sequence, in each background without one in turn."""
+    names = [name for name in (*NULLS, *FRESH, *varied.IRREVERSIBLE) if name not in FRAMED]
+    noise = _background(names[seed % len(names)], 60, 2000 + seed)
+    spikes, planted = simulate.plant_sequence(noise, "crisp", rng=_generator(seed, 1))
+    motifs = _detect(spikes, seed).motifs
+    found = any(rival.members_f1(motif, planted) >= 0.8 for motif in motifs)
+    return {"found": found, "reported": len(motifs) > 1}
+
+
+def known_sequence(name: str, seed: int) -> Counts:
+    return steadiness.outcome(name, _detect(steadiness.spikes_and_truth(name)[0], seed).motifs)
 
 
 @functools.cache
@@ -280,9 +319,13 @@ class Cell:
 
 
 SECTIONS: dict[str, dict[str, Cell]] = {
-    "null-1s": {name: Cell(100, null, (name, 1)) for name in BACKGROUNDS | OTHER_RATES},
-    "null-10s": {name: Cell(200, null, (name, 10)) for name in BACKGROUNDS | OTHER_RATES},
-    "null-120s": {name: Cell(100, null, (name, 120)) for name in BACKGROUNDS},
+    "known": {name: Cell(10, known_sequence, (name,)) for name in steadiness.RECORDINGS},
+    "varied": {name: Cell(20, varied_kind, (name,)) for name in varied.SEQUENCES},
+    "irreversible": {name: Cell(40, null, (name, 120)) for name in varied.IRREVERSIBLE},
+    "second": {"crisp": Cell(200, second_motif, ())},
+    "null-1s": {name: Cell(100, null, (name, 1)) for name in NULLS | OTHER_RATES},
+    "null-10s": {name: Cell(200, null, (name, 10)) for name in NULLS | OTHER_RATES},
+    "null-120s": {name: Cell(100, null, (name, 120)) for name in NULLS},
     "null-long": {
         "15 minutes": Cell(200, long_null, (900,)),
         "1 hour": Cell(44, long_null, (3600,)),
@@ -323,7 +366,6 @@ SECTIONS: dict[str, dict[str, Cell]] = {
         for name, treatment, seeds in (
             ("songbird", "unchanged", 50),
             ("songbird", "scrambled", 200),
-            ("macaque", "unchanged", 1),
             ("macaque", "planted", 3),
             ("macaque", "scrambled", 20),
             ("Aplysia", "unchanged", 1),

@@ -10,6 +10,8 @@ import asset
 from asset import simulate
 
 N_NEURONS = 100
+#: In the other two, each neuron has a latency of its own, and so they do hold a sequence.
+WITHOUT_ORDER = [kind for kind in simulate.BACKGROUNDS if kind not in ("evoked", "phase_locked")]
 Generator = np.random.Generator
 Trains = list[np.ndarray]
 
@@ -127,7 +129,7 @@ def synaptic_pairs(seconds: float, generator: Generator) -> Trains:
 
 def mixture(seconds: float, generator: Generator) -> Trains:
     """Any three of the package's backgrounds that are not in frames, at 2 Hz each."""
-    kinds = [kind for kind in simulate.BACKGROUNDS if kind != "scan_order"]
+    kinds = [kind for kind in WITHOUT_ORDER if kind != "scan_order"]
     chosen = generator.choice(kinds, 3, replace=False)
     return _joined(*(_known(str(kind), 2, seconds, generator) for kind in chosen))
 

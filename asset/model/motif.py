@@ -16,7 +16,7 @@ from asset.model.paths import Paths
 #: after a silence of at most so many of its lengths.
 _NEARLY, _LONGEST_SILENCE = 0.12, 1.5
 #: An occurrence counts once: better ones must leave it this share of its score.
-_OWN = 0.7
+_OWN = 0.55
 #: A motif holds another if it explains this share of its evidence.
 _HELD = 0.85
 #: A path's order is its score less what standing still could gain. It must reach this share of the
@@ -46,6 +46,13 @@ class Motif:
     @cached_property
     def gain(self) -> float:
         return float(self.gains.sum())
+
+    @cached_property
+    def ranks(self) -> np.ndarray:
+        """Of each occurrence. A whole beats its pieces, and itself with its surroundings."""
+        return self.scores / np.sqrt(
+            self.paths.sums(self.paths.durations * (self.paths.speeds != 0))
+        )
 
     @cached_property
     def _explained(self) -> np.ndarray:
@@ -94,7 +101,7 @@ class Motif:
                 continue
             at = theirs.spikes[:-1].searchsorted(spikes)
             mine = np.flatnonzero(theirs.spikes[at] == spikes)
-            mine = mine[other.scores[theirs.owners[at[mine]]] >= self.scores[owners[mine]]]
+            mine = mine[other.ranks[theirs.owners[at[mine]]] >= self.ranks[owners[mine]]]
             is_whole = self._takes_turns_with(other)
             left[mine] *= 0 if is_whole else np.exp(-theirs.ratios[at[mine]].clip(0))
         return left
@@ -106,7 +113,8 @@ class Motif:
         # Beyond its first and last peak, a motif may well reach into its neighbour.
         inner = values * ((positions >= low) & (positions <= high))
         left, own, whole = (
-            np.bincount(owners, each, len(self.costs)) for each in (values * shares, inner * shares, inner)
+            np.bincount(owners, each, len(self.costs))
+            for each in (values * shares, inner * shares, inner)
         )
         is_kept = (left > self.costs) & (own >= np.minimum(_OWN * whole, whole))
         return replace(self, gains=left - self.costs).take(is_kept)
@@ -129,7 +137,9 @@ def _joined(paths: Paths, activity: Activity, fields: Fields, step: float) -> np
     jumps = (jumps + period / 2) % period - period / 2 if period else jumps
     tolerance, steady = max(_NEARLY * fields.length, 2 * step), gaps / np.abs(paces[:-1]).clip(1e-9)
     is_same = (jumps > -tolerance) & (jumps < np.minimum(steady, 2 * tolerance) + tolerance)
-    is_same = (is_same | (np.abs(jumps - steady) < tolerance)) & (gaps < _LONGEST_SILENCE * fields.length)
+    is_same = (is_same | (np.abs(jumps - steady) < tolerance)) & (
+        gaps < _LONGEST_SILENCE * fields.length
+    )
     is_same &= (paces[1:] * paces[:-1] > 0) | (gaps < step)
     is_same &= (gaps < tolerance) | (not period)
     return np.append(0, np.cumsum(~is_same))[: len(paths)]

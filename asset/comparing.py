@@ -11,8 +11,8 @@ from asset.core.floats import default_float_errors
 from asset.inference.alignment import Alignment
 from asset.inference.contrasts import Contrast
 from asset.inference.members import Members
-from asset.inference.orders import common_clock, similarity
-from asset.inference.pooling import Part, pooled
+from asset.inference.orders import Clock, common_clock, similarity
+from asset.inference.pooling import Part, is_elastic, pooled
 from asset.results import Result
 from asset.results.comparisons import Comparison, Likeness, Pair
 from asset.results.result import check_result
@@ -155,12 +155,17 @@ def _pair(
         for each in (first, second)
     )
     periods = (first.period, second.period) if first.period and second.period else (0.0, 0.0)
-    clock, sign = (1.0, 0.0), np.sign(likeness.similarity.correlation)
+    clock, sign = Clock(), np.sign(likeness.similarity.correlation)
+    may_bend = not periods[0] and (is_elastic(early.outline) or is_elastic(late.outline))
     if not first.is_same(second):
-        clock = common_clock(*_common_delays(first, second), early.outline.width, sign, periods)
+        delays, width = _common_delays(first, second), early.outline.width
+        clock = common_clock(*delays, width, sign, periods)
+        clock = clock.bent(*delays, width) if may_bend else clock
     activity, outline, is_second = pooled(early, late, clock, periods[0])
     alignment = Alignment.of(activity, outline)
-    contrast = None if alignment is None else Contrast.of(alignment, is_second, alpha, generator)
+    contrast = (
+        None if alignment is None else Contrast.of(alignment, is_second, may_bend, alpha, generator)
+    )
     neurons = np.empty(0, np.int64) if contrast is None else contrast.neurons
     ids = list(zip(*(each.ids(each.shared[neurons]) for each in (first, second)), strict=True))
     mine, theirs = (

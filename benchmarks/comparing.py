@@ -1,6 +1,7 @@
 """The error rates and the power of membership and of ``compare``: the tables of doc/comparing.rst.
 
-Run ``python -m benchmarks.comparing``, optionally with the names of sections.
+Run ``python -m benchmarks.comparing``, optionally with the names of sections. ``halves`` and
+``presses`` need the recordings in ``ASSET_TEST_DATA``.
 """
 
 import argparse
@@ -12,6 +13,7 @@ import quantities as pq
 
 import asset
 from asset import simulate
+from benchmarks import known, recordings
 
 N_NEURONS, N_MEMBERS, LENGTH, SLOT = 100, 30, 0.3, 1.5
 QUICK = {"max_lag": 0.1 * pq.s, "durations": (0.2, 0.4) * pq.s, "progress": False}
@@ -173,7 +175,52 @@ def changed(n_runs: int) -> None:
         _summary(name, usual, second, n_runs)
 
 
-SECTIONS = {each.__name__: each for each in (members, unchanged, changed)}
+def _split(result: asset.Result, motif: int, is_second: np.ndarray) -> float:
+    """The p-value of change between two groups of a motif's occurrences."""
+    own = result.motifs[motif]
+    middles = (own.onsets + own.stops).magnitude[:, None] / 2 + [-1e-3, 1e-3]
+    epochs = {"one": middles[~is_second] * pq.s, "other": middles[is_second] * pq.s}
+    pairs = asset.compare(result, epochs=epochs, rng=0).to_dataframe()
+    return pairs.query(f"first_motif == second_motif == {motif}").change_pvalue.min()
+
+
+def halves(n_runs: int) -> None:
+    """Of each motif, up to three: odd against even occurrences, and random halves."""
+    generator = np.random.default_rng(0)
+    print("recording | p of odd against even | random halves | changed")
+    for name, read in {
+        "songbird": recordings.songbird,
+        "linear track": lambda: recordings.linear_track().spikes,
+        "Achilles": lambda: recordings.achilles().spikes,
+        "maps": lambda: known.maps().spikes,
+        "head direction": lambda: known.head_direction().spikes,
+        "striatum": lambda: known.striatum().spikes,
+        "taps, 200 trials": lambda: known.taps(0, 200).spikes,
+    }.items():
+        result = asset.detect(read(), rng=0, max_lag=0.1 * pq.s, progress=False)
+        sides = [np.arange(len(motif.onsets)) % 2 == 1 for motif in result.motifs[:3]]
+        odd = [_split(result, k, side) for k, side in enumerate(sides)]
+        shuffled = np.array(
+            [_split(result, 0, generator.permutation(side)) for side in sides[:1] * n_runs]
+        )
+        counts = np.isfinite(shuffled).sum(), (shuffled <= 0.05).sum()
+        print(name, np.round(odd, 3), *counts, sep=" | ", flush=True)
+
+
+def presses(_: int) -> None:
+    """The time between the two positions at which the rat usually presses, against its interval."""
+    spikes, times = known.taps()
+    result = asset.detect(spikes, rng=0, max_lag=0.1 * pq.s, progress=False)
+    usual = np.nanmedian(result.motifs[0].position(times * pq.s).magnitude, axis=0) * pq.s
+    first, second = (result.latencies(times[:, k] * pq.s, position=usual[k]) for k in (0, 1))
+    is_whole = (first.events >= 0) & (first.events == second.events)
+    intervals = np.diff(times)[first.events[is_whole], 0]
+    between = intervals + (second.latencies - first.latencies).magnitude[is_whole]
+    print(result.motifs[0], usual, first, second, sep="\n")
+    print(f"r = {np.corrcoef(intervals, between)[0, 1]:.2f} in {len(intervals)} occurrences")
+
+
+SECTIONS = {each.__name__: each for each in (members, unchanged, changed, halves, presses)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -49,7 +49,9 @@ def _held_out_fields(first: Alignment, second: Alignment, neurons: np.ndarray) -
     return HeldOutFields(first.line.positions, *shown, places)
 
 
-def _in_step(alignment: Alignment, is_second: np.ndarray, neurons: np.ndarray) -> Alignment:
+def _in_step(
+    alignment: Alignment, is_second: np.ndarray, neurons: np.ndarray, may_bend: bool
+) -> Alignment:
     """With the second group on the clock of the neurons that stayed.
 
     Those that moved pull its paths along, so that all others would seem to have moved back.
@@ -64,11 +66,10 @@ def _in_step(alignment: Alignment, is_second: np.ndarray, neurons: np.ndarray) -
     if len(early) < LEAST_SHARED or np.median(np.abs(offsets_from(line, late, early))) > 2 * width:
         return alignment
     period = line.is_cycle * line.size * line.step
-    slope, offset = common_clock(early, late, width, 1, (period, period))
-    moved = np.where(
-        is_second[alignment.owners], slope * alignment.positions + offset, alignment.positions
-    )
-    speeds = alignment.speeds * np.where(is_second, slope, 1)
+    clock, positions = common_clock(early, late, width, 1, (period, period)), alignment.positions
+    clock = clock.bent(early, late, width) if may_bend else clock
+    moved = np.where(is_second[alignment.owners], clock(positions), positions)
+    speeds = alignment.speeds * np.where(is_second, clock.slope, 1)
     return replace(alignment, positions=moved % period if period else moved, speeds=speeds)
 
 
@@ -93,10 +94,15 @@ class Contrast(NamedTuple):
         cls,
         alignment: Alignment,
         is_second: np.ndarray,
+        may_bend: bool,
         alpha: float,
         generator: np.random.Generator,
     ) -> Self | None:
-        """None if a group has too few occurrences that the common fields find."""
+        """None if a group has too few occurrences that the common fields find.
+
+        ``may_bend`` says that the motif keeps no steady pace, so that neighbours which shift
+        together show a change of pace there, and have not moved.
+        """
         is_found = np.isfinite(alignment.speeds)
         alignment, is_second = alignment.take(is_found), is_second[is_found]
         if np.bincount(is_second, minlength=2).min() < LEAST_OCCURRENCES:
@@ -105,8 +111,9 @@ class Contrast(NamedTuple):
         neurons = np.flatnonzero(Members.of(alignment, n_neurons).qvalues <= alpha)
         pvalue, pvalues = changes(alignment, is_second, neurons, generator)
         if pvalue <= alpha:
-            alignment = _in_step(alignment, is_second, neurons)
-            pvalues = changes(alignment, is_second, neurons, generator).pvalues
+            alignment = _in_step(alignment, is_second, neurons, may_bend)
+            again, pvalues = changes(alignment, is_second, neurons, generator)
+            pvalue = max(pvalue, again)
         # No neuron is named unless the motif has changed.
         adjusted = np.maximum(qvalues(pvalues, len(neurons)), pvalue)
 
@@ -125,9 +132,11 @@ class Contrast(NamedTuple):
             "reshaped",
         )
         widths = np.sqrt(first.widths * second.widths)[is_kept]
+        speeds = [ratios.speed(group) for group in groups]
+        stretch = ratios.stretch(first, second, is_kept & (adjusted > alpha))
         return cls(
             *(pvalue, neurons, adjusted, verdicts, shifts, margins, (first, second)),
-            tuple(map(ratios.speed, groups)),
+            (speeds[0], speeds[1] if alignment.line.is_cycle else speeds[1].times(stretch)),
             tuple(
                 ratios.jitter(group, each, neurons[is_kept], widths)
                 for group, each in zip(groups, measured, strict=True)

@@ -7,6 +7,8 @@ import numpy as np
 
 #: Fewer neurons cannot show a common order at any usual level.
 LEAST_SHARED = 4
+#: A clock bends for so many neighbours together, and by at most so many widths.
+_NEIGHBOURS, _FARTHEST_BEND = 8, 4
 _SHUFFLES, _MOST_LINES = 9999, 2000
 
 
@@ -37,30 +39,61 @@ def similarity(
     return Similarity(correlation, float(np.mean(best >= best[0] - 1e-12)))
 
 
+class Clock(NamedTuple):
+    """Takes the positions of the second motif to those of the first."""
+
+    slope: float = 1.0
+    offset: float = 0.0
+    #: At these positions of the second, so much is added to the straight line.
+    knots: tuple[float, ...] = (0.0,)
+    bends: tuple[float, ...] = (0.0,)
+
+    def __call__(self, positions: np.ndarray) -> np.ndarray:
+        return self.slope * positions + self.offset + np.interp(positions, self.knots, self.bends)
+
+    def bent(self, first: np.ndarray, second: np.ndarray, width: float) -> "Clock":
+        """Through the median of each few neighbours, for motifs that pass at no fixed pace."""
+        order = np.argsort(second, kind="stable")
+        near = order[np.abs(first - self(second))[order] < _FARTHEST_BEND * width]
+        if len(near) < 2 * _NEIGHBOURS:
+            return self
+        parts = np.array_split(near, len(near) // _NEIGHBOURS)
+        knots, errors = (
+            np.array([np.median(each[part]) for part in parts])
+            for each in (second, first - self(second))
+        )
+        way = math.copysign(1, self.slope)
+        bends = way * np.maximum.accumulate(way * (self(knots) + errors)) - self(knots)
+        return self._replace(knots=tuple(knots), bends=tuple(bends))
+
+
 def common_clock(
     first: np.ndarray, second: np.ndarray, width: float, sign: float, periods: tuple[float, float]
-) -> tuple[float, float]:
-    """The slope and offset that bring most of the second delays within a width of the first.
+) -> Clock:
+    """The straight line that brings most of the second delays within a width of the first.
 
     The neurons that moved have no say. ``periods`` are 0 unless both motifs are cycles.
     """
     if periods[0]:
-        slopes, anchors = np.full(len(first), sign * periods[0] / periods[1]), np.arange(len(first))
+        usual = periods[0] / periods[1]
+        slopes, anchors = np.full(len(first), sign * usual), np.arange(len(first))
     else:
         anchors, others = np.nonzero(second[:, None] < second)
         slopes = (first[others] - first[anchors]) / (second[others] - second[anchors])
         kept = np.flatnonzero(sign * slopes > 0)
         kept = kept[:: max(len(kept) // _MOST_LINES, 1)]
-        slopes, anchors = slopes[kept], anchors[kept]
-    if not len(slopes):
-        return sign, float(np.median(first - sign * second))
+        if not len(kept):
+            return Clock(sign, float(np.median(first - sign * second)))
+        slopes, anchors, usual = slopes[kept], anchors[kept], first.std() / second.std()
     shifts = first[anchors] - slopes * second[anchors]
     errors = first - slopes[:, None] * second - shifts[:, None]
     if periods[0]:
         errors = (errors + periods[0] / 2) % periods[0] - periods[0] / 2
-    weights = np.exp(-((errors / width).clip(-9, 9) ** 2) / 2)
+    # Or a flat line would win, which gathers all of the second in the first's densest part.
+    reaches = width * np.minimum(np.abs(slopes) / usual, 1)[:, None]
+    weights = np.exp(-((errors / reaches).clip(-9, 9) ** 2) / 2)
     best = weights.sum(axis=1).argmax()
-    if periods[0]:
-        return slopes[best], shifts[best] + np.average(errors[best], weights=weights[best])
-    tilt, shift = np.polyfit(second, errors[best], 1, w=np.sqrt(weights[best]))
-    return slopes[best] + tilt, shifts[best] + shift
+    tilt, shift = 0.0, np.average(errors[best], weights=weights[best])
+    if not periods[0]:
+        tilt, shift = np.polyfit(second, errors[best], 1, w=np.sqrt(weights[best]))
+    return Clock(slopes[best] + tilt, shifts[best] + shift)

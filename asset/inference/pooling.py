@@ -11,6 +11,7 @@ import numpy as np
 
 from asset.core.spike_times import SpikeTimes
 from asset.inference.alignment import Outline
+from asset.inference.orders import Clock
 from asset.model.activity import Activity
 from asset.model.motif import laps
 
@@ -30,14 +31,20 @@ def _shared_spikes(part: Part) -> SpikeTimes:
     return renamed.take(renamed.neurons >= 0)
 
 
-def pooled(
-    first: Part, second: Part, clock: tuple[float, float], period: float
-) -> tuple[Activity, Outline, np.ndarray]:
-    """The second after the first, and whether each path is of the second.
+def is_elastic(outline: Outline) -> bool:
+    """Whether most paths stray from a steady pace by more than a field's width."""
+    paths = outline.paths
+    times, positions = (paths.ends(each)[paths.owners] for each in (paths.times, paths.positions))
+    steady = positions[:, :1] + (paths.times - times[:, :1]) * np.diff(positions) / np.diff(times)
+    strays = (np.abs(paths.positions - steady) > outline.width).any(axis=1)
+    return bool(np.mean(paths.sums(strays) > 0) > 0.5)
 
-    ``clock`` is the slope and the offset that take the second's positions to the first's.
-    """
-    (slope, offset), early, late = clock, _shared_spikes(first), _shared_spikes(second)
+
+def pooled(
+    first: Part, second: Part, clock: Clock, period: float
+) -> tuple[Activity, Outline, np.ndarray]:
+    """The second after the first, and whether each path is of the second."""
+    early, late = _shared_spikes(first), _shared_spikes(second)
     spikes = SpikeTimes(
         np.append(early.times, late.times + early.length),
         np.append(early.neurons, late.neurons),
@@ -46,13 +53,16 @@ def pooled(
         max(early.frame, late.frame),
     )
     gaps = np.concatenate([first.activity.gaps, [np.inf], second.activity.gaps[1:]])
-    paths = second.outline.paths.moved(lambda positions: slope * positions + offset)
+    paths = second.outline.paths
+    if len(clock.knots) > 1:
+        paths = paths.in_pieces(np.ptp(clock.knots) / len(clock.knots))
+    paths = paths.moved(clock)
     paths = replace(paths, times=paths.times + early.length)
     paths = laps(paths, period) if period else paths
     outline = Outline(
         first.outline.paths.with_those_of(paths),
-        np.append(first.outline.delays, slope * second.outline.delays + offset),
-        max(first.outline.width, abs(slope) * second.outline.width),
+        np.append(first.outline.delays, clock(second.outline.delays)),
+        max(first.outline.width, abs(clock.slope) * second.outline.width),
         period,
     )
     is_second = np.arange(len(outline.paths)) >= len(first.outline.paths)

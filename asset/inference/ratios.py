@@ -7,6 +7,7 @@ import numpy as np
 
 from asset.inference.alignment import Alignment
 from asset.inference.members import WINDOW, Members, moments, student_quantile, width_under_window
+from asset.inference.orders import LEAST_SHARED
 
 
 class Estimate(NamedTuple):
@@ -16,13 +17,17 @@ class Estimate(NamedTuple):
     variance: float = np.nan
     degrees: float = np.nan
 
+    def times(self, other: "Estimate") -> "Estimate":
+        """The product with an independent figure, with Satterthwaite's degrees of freedom."""
+        variance = self.variance + other.variance
+        parts = self.variance**2 / self.degrees + other.variance**2 / other.degrees
+        return Estimate(self.value * other.value, variance, variance**2 / (parts + 1e-300))
+
 
 def ratio(first: Estimate, second: Estimate) -> tuple[float, float, float]:
     """The second over the first, with Welch's interval."""
-    variance = first.variance + second.variance
-    parts = first.variance**2 / first.degrees + second.variance**2 / second.degrees
-    factor = math.exp(student_quantile(variance**2 / (parts + 1e-300)) * math.sqrt(variance))
-    value = second.value / first.value
+    value, variance, degrees = second.times(first._replace(value=1 / first.value))
+    factor = math.exp(student_quantile(degrees) * math.sqrt(variance))
     return value, value / factor, value * factor
 
 
@@ -32,6 +37,18 @@ def speed(alignment: Alignment) -> Estimate:
     if len(logs) < 2:
         return Estimate()
     return Estimate(math.exp(logs.mean()), logs.var(ddof=1) / len(logs), len(logs) - 1)
+
+
+def stretch(first: Members, second: Members, is_steady: np.ndarray) -> Estimate:
+    """What is left of a change of speed in the delays: the span of the first over the second's."""
+    early, late = first.delays[is_steady], second.delays[is_steady]
+    if len(early) < LEAST_SHARED or not np.ptp(early + late):
+        return Estimate(1.0, 0.0, np.inf)
+    # Against the mean of both, whose error is independent of that of their difference.
+    weights = 1 / (np.hypot(first.margins, second.margins)[is_steady] + 1e-9)
+    weights = weights.clip(max=np.median(weights))
+    (slope, _), covariance = np.polyfit((early + late) / 2, early - late, 1, w=weights, cov=True)
+    return Estimate(math.exp(slope), covariance[0, 0], len(early) - 2)
 
 
 def jitter(

@@ -68,8 +68,9 @@ def comparison(comparison: Comparison, pair: int = 0, *, ax: Any = None) -> Any:
     axes[1].set_yticks([])
     key = _mark_changes(axes[1], contrast.verdicts[order], height)
     first, second = map(style.short_name, comparison.names)
+    verdict = "changed" if contrast.pvalue <= comparison.alpha else "no change found"
     tested = pvalue_statement(contrast.pvalue, SMALLEST_PVALUE)
-    keys.heading(axes[1], f"{second}: {tested} for no change", key)
+    keys.heading(axes[1], f"{second}: {verdict}, {tested}", key)
     shown = {"not observed": keys.areas([style.LIGHT])} if np.isnan(sides)[..., seen].any() else {}
     keys.heading(axes[0], f"{first}: held-out half", shown)
     axes[1].figure.colorbar(image, ax=axes[1], label="Share of the neuron's peak rate", aspect=30)

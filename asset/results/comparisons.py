@@ -158,8 +158,8 @@ class Comparison:
             )
         if contrast is None:
             return [*lines, "Not tested: too few occurrences fit the fields of both together."]
-        verdict = "Changed" if contrast.pvalue <= self.alpha else "No significant change"
-        lines.append(f"{verdict}, {pvalue_statement(contrast.pvalue, SMALLEST_PVALUE)}.")
+        verdict = "changed" if contrast.pvalue <= self.alpha else "show no significant change"
+        lines.append(f"The fields {verdict}, {pvalue_statement(contrast.pvalue, SMALLEST_PVALUE)}.")
         for change in CHANGES:
             if ids := pair.named(change):
                 lines.append(f"{counted(len(ids), 'neuron')} {change}: {brief(ids, 10)}")

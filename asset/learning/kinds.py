@@ -5,10 +5,12 @@ import numpy as np
 from asset.model.fields import occupancy
 from asset.model.motif import Motif
 
-#: Kinds lie this many standard deviations apart: twice as far as the halves of an even spread.
-_APART = 7
+#: Kinds lie this many standard deviations apart. The halves of an even spread lie 3.5 apart.
+_APART = 5.6
 #: A few occurrences fall apart by chance, so they must lie farther apart by this over their number.
-_LUCK = 45
+_LUCK = 55
+#: Kinds whose members take part more alike than this cosine are one sequence all the same.
+_ALIKE = 0.9
 _AXES, _LEAST_OCCURRENCES = 3, 2
 
 
@@ -59,4 +61,12 @@ def first_kind(motif: Motif) -> np.ndarray | None:
                 squares / len(side) + 1e-12
             )
             best, chosen = (apart, side) if apart > best else (best, chosen)
-    return chosen
+    if chosen is None:
+        return None
+    first, second = (
+        (counts[kind].sum(axis=0) + 0.5) / (expected[kind].sum(axis=0) + 0.5)
+        for kind in (chosen, ~chosen)
+    )
+    weights = motif.likelihood.lifts[0, :-1].max(axis=1) * expected.sum(axis=0)
+    cosine = (first * second) @ weights / np.sqrt((first**2 @ weights) * (second**2 @ weights))
+    return chosen if cosine < _ALIKE else None

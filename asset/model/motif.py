@@ -15,7 +15,7 @@ from asset.model.paths import Paths
 #: Two paths are one occurrence if the second takes up the first within this share of the motif,
 #: after a silence of at most so many of its lengths.
 _NEARLY, _LONGEST_SILENCE = 0.12, 1.5
-#: An occurrence counts once: better ones must leave it this share of its score.
+#: An occurrence counts once: better ones that it takes turns with must leave it this share of its score.
 _OWN = 0.55
 #: A motif holds another if it explains this share of its evidence.
 _HELD = 0.85
@@ -114,7 +114,7 @@ class Motif:
         inner = values * ((positions >= low) & (positions <= high))
         left, own, whole = (
             np.bincount(owners, each, len(self.costs))
-            for each in (values * shares, inner * shares, inner)
+            for each in (values * shares, inner * (shares > 0), inner)
         )
         is_kept = (left > self.costs) & (own >= np.minimum(_OWN * whole, whole))
         return replace(self, gains=left - self.costs).take(is_kept)

@@ -132,8 +132,10 @@ class Contrast(NamedTuple):
             "reshaped",
         )
         widths = np.sqrt(first.widths * second.widths)[is_kept]
+        # A neuron that passed for a member by chance may be anywhere.
+        is_steady = (adjusted > alpha) & (np.abs(shifts) < 3 * alignment.coverages[0].width)
         speeds = [ratios.speed(group) for group in groups]
-        stretch = ratios.stretch(first, second, is_kept & (adjusted > alpha))
+        stretch = ratios.stretch(first, second, is_steady)
         return cls(
             *(pvalue, neurons, adjusted, verdicts, shifts, margins, (first, second)),
             (speeds[0], speeds[1] if alignment.line.is_cycle else speeds[1].times(stretch)),

@@ -26,7 +26,7 @@ def axes():
     pytest.importorskip("matplotlib")
     from matplotlib.figure import Figure
 
-    return Figure().subplots(1, 2)
+    return Figure((8, 8)).subplots(1, 2)
 
 
 @pytest.fixture(scope="module")
@@ -73,7 +73,7 @@ def test_a_cell_that_was_not_recorded_is_unknown(search):
     assert named(comparison, "unknown") >= set(range(5))
     assert not named(comparison, "left")
     table = comparison.to_dataframe("neurons").set_index("first_neuron")
-    assert table.second_neuron[10] == "cell 89" and table.second_neuron[0] is None
+    assert table.second_neuron[10] == "cell 89" and table.second_neuron.isna()[0]
 
 
 def test_another_order_of_the_same_cells_has_no_partner(search, axes):
@@ -112,7 +112,9 @@ def test_the_figure_is_sorted_on_the_first(replaced, axes):
     asset.plot.comparison(replaced, ax=axes)
     first, second = (np.nan_to_num(ax.images[0].get_array().filled(0)) for ax in axes)
     count = len(first) - len(named(replaced, "joined"))
-    assert np.corrcoef(first[:count].argmax(axis=1), range(count))[0, 1] > 0.9
+    names = np.array([int(label.get_text()) for label in axes[0].get_yticklabels()])
+    assert np.corrcoef(names[names < 30], range(30))[0, 1] > 0.99
+    assert np.corrcoef(first[names < 30].argmax(axis=1), range(30))[0, 1] > 0.99
     assert np.median(second[count:].max(axis=1)) == 1 > 2 * np.median(first[count:].max(axis=1))
     assert [text.get_text() for text in axes[1].get_legend().texts][:2] == ["joined", "left"]
 

@@ -41,10 +41,12 @@ def _places(trace: Trace) -> tuple[np.ndarray, ...]:
     )
     chosen = np.argsort(-scores, kind="stable")[:_MOST_PLACES]
     chosen = chosen[scores[chosen] >= min(_LEAST_SCORE, scores.max())]
-    excess, is_passed, weights = (
-        np.hstack(each)[:, chosen]
-        for each in zip(*((trace.excess(k), k.is_passed, k.weights) for k in kernels), strict=True)
-    )
+    # Neither a field that is cut short nor the length of an occurrence may pass for a change.
+    columns = [
+        (trace.excess(k) * k.is_crossed / (1 - k.shares).clip(0.3), k.is_crossed, k.weights)
+        for k in kernels
+    ]
+    excess, is_passed, weights = (np.hstack(each)[:, chosen] for each in zip(*columns, strict=True))
     return excess, is_passed, weights.max(axis=1) < 0.3
 
 

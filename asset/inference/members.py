@@ -107,8 +107,8 @@ def _participation(trace: Trace, centres: np.ndarray, reach: float) -> float:
     )
     free = np.bincount(owners, (gaps - sizes[owners]).clip(0), len(centres)) / rests.clip(1e-300)
     expected = np.where(np.isin(everyone, owners), free, 1) @ is_used
-    # With less than one silent field to expect, none tells nothing.
-    return max(1 - n_silent / expected, 0) if expected >= 1 else np.nan
+    # Where chance hardly leaves a field silent, it hides whether the neuron took part.
+    return 1 - n_silent / expected if expected >= 1 else np.nan
 
 
 def _measured(trace: Trace) -> tuple[float, ...]:

@@ -14,6 +14,7 @@ from asset.inference.alignment import Outline
 from asset.inference.orders import Clock
 from asset.model.activity import Activity
 from asset.model.motif import laps
+from asset.model.paths import Paths
 
 
 class Part(NamedTuple):
@@ -40,6 +41,14 @@ def is_elastic(outline: Outline) -> bool:
     return bool(np.mean(paths.sums(strays) > 0) > 0.5)
 
 
+def _in_laps(paths: Paths, period: float, spikes: SpikeTimes) -> Paths:
+    """With laps that follow one another joined, and cut anew where this clock has its 0."""
+    times = paths.ends(paths.times)
+    is_apart = times[1:, 0] - times[:-1, 1] > period * np.abs(paths.paces()[1:]) / 4
+    is_apart |= np.diff(spikes.trial_of(times.mean(axis=1))) != 0
+    return laps(replace(paths, owners=np.append(0, np.cumsum(is_apart))[paths.owners]), period)
+
+
 def pooled(
     first: Part, second: Part, clock: Clock, period: float
 ) -> tuple[Activity, Outline, np.ndarray]:
@@ -57,8 +66,8 @@ def pooled(
     if len(clock.knots) > 1:
         paths = paths.in_pieces(np.ptp(clock.knots) / len(clock.knots))
     paths = paths.moved(clock)
+    paths = _in_laps(paths, period, late) if period else paths
     paths = replace(paths, times=paths.times + early.length)
-    paths = laps(paths, period) if period else paths
     outline = Outline(
         first.outline.paths.with_those_of(paths),
         np.append(first.outline.delays, clock(second.outline.delays)),

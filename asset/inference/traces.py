@@ -11,6 +11,7 @@ from asset.model.fields import Line
 #: Fields are sought with Gaussian kernels of these multiples of the motif's usual width,
 #: of which none but the first is wider than the second share of all positions.
 _KERNELS, _WIDEST = (1.2, 3.0, 7.5), 1 / 8
+_NEARLY_ALL = 0.9
 
 
 def offsets_from(line: Line, positions: np.ndarray, centres: np.ndarray | float) -> np.ndarray:
@@ -30,6 +31,8 @@ class Kernel(NamedTuple):
     #: and whether it passed there at all.
     shares: np.ndarray
     is_passed: np.ndarray
+    #: Whether it passed nearly all that lies under the kernel.
+    is_crossed: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,9 +86,10 @@ class Coverage:
                 cells = np.arange(0, line.size, max(int(width / line.step), 1))
                 lags = offsets_from(line, line.positions[:, None], line.positions[cells])
                 weights = np.exp(-((lags / width).clip(-9, 9) ** 2) / 2)
-                is_passed = self.seconds[:, cells] > 0
+                is_seen, places = self.seconds > 0, line.positions[cells]
+                is_crossed = is_seen @ weights > _NEARLY_ALL * weights.sum(axis=0)
                 kernels.append(
-                    Kernel(width, line.positions[cells], weights, shares @ weights, is_passed)
+                    Kernel(width, places, weights, shares @ weights, is_seen[:, cells], is_crossed)
                 )
         return kernels
 

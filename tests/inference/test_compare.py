@@ -153,3 +153,21 @@ def test_bad_arguments_are_named(search):
     ]:
         with pytest.raises(error, match=words):
             asset.compare(*arguments, **options)
+
+
+def test_two_cycles_are_compared_wherever_each_begins():
+    def session(seed, period, turn, moved):
+        generator = np.random.default_rng(seed)
+        laps = period * np.arange(40)
+        phases = (np.arange(24) / 24 + turn + 0.3 * np.isin(range(24), moved)) % 1
+        trains = [generator.normal(laps + period * phase, 0.005) for phase in phases]
+        trains = [each[generator.random(40) < 0.8] for each in trains]
+        trains = [np.sort([*each, *generator.uniform(0, 40 * period, 15)]) for each in trains]
+        return asset.detect([each.clip(0) * pq.s for each in trains], rng=0, **QUICK)
+
+    first, second = session(0, 0.3, 0, []), session(1, 0.36, 0.4, [3, 12, 20])
+    assert first.motifs[0].period and second.motifs[0].period
+    assert first.motifs[0].participation.mean() == pytest.approx(0.8, abs=0.05)
+    comparison = asset.compare(first, second, rng=0)
+    assert named(comparison, "moved") == {3, 12, 20}
+    assert comparison.columns()["speed_ratio"][0] == pytest.approx(0.3 / 0.36, rel=0.01)

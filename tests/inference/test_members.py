@@ -27,7 +27,7 @@ def test_members_are_told_from_busy_cells_and_from_their_companions(search):
     assert (table.qvalue[:30] <= 0.05).all()
     assert (table.qvalue[30:] <= 0.05).sum() <= 3
     assert (table.pvalue[30:] <= 0.05).mean() <= 0.1
-    assert table.participation[70:90].mean() < 0.15
+    assert abs(table.participation[70:90].mean()) < 0.1
 
 
 def test_delays_and_widths_are_the_planted_ones(search):
@@ -40,10 +40,9 @@ def test_delays_and_widths_are_the_planted_ones(search):
 
 
 @pytest.mark.parametrize("hertz", [0.2, 10])
-def test_participation_is_above_chance(hertz):
-    session = Session("poisson", hertz, count=60, jitter=0.012, chance=0.6)
-    result = matched(session.trains(np.random.default_rng(1)))
-    assert result.motifs[0].participation.mean() == pytest.approx(0.6, abs=0.05)
+def test_participation_is_above_chance(search, hertz):
+    result = search(hertz=hertz, count=40)
+    assert result.motifs[0].participation.mean() == pytest.approx(0.7, abs=0.05)
     assert np.array_equal(
         result.columns("neurons")["participation"], result.motifs[0].participation
     )

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -10,7 +10,8 @@ from asset.learning.candidates import Candidate
 from asset.learning.kinds import first_kind
 from asset.learning.refit import Draft, Fitted, Refitter
 from asset.model.activity import Activity
-from asset.model.motif import Motif
+from asset.model.description import own_spikes
+from asset.model.motif import OTHER_SCALE, Motif
 
 #: A candidate is fitted only if no motif so far holds this share of its evidence.
 _HELD = 0.8
@@ -49,6 +50,11 @@ def _sharing(motifs: Sequence[Motif], fixed: Sequence[Motif] = ()) -> list[Motif
     return [each.beside([*motifs[:k], *motifs[k + 1 :], *fixed]) for k, each in enumerate(motifs)]
 
 
+def _has_steps(motif: Motif) -> bool:
+    standing = motif.likelihood.standing_scores(motif.evidence, len(motif.paths))
+    return bool(2 * standing.sum() < motif.scores.sum())
+
+
 def _promise(motif: Motif) -> float:
     """A whole comes before its pieces, and before itself with what only tends to lie around it."""
     return motif.gain / math.sqrt(motif.paths.durations.sum())
@@ -66,14 +72,31 @@ class Choice:
     """Candidates are fitted one by one. Then the held-out likelihood picks a set of the fits."""
 
     refitter: Refitter
+    activity: Activity
     pool: list[Fitted] = field(default_factory=list)
 
-    def add(self, candidate: Candidate) -> list[Fitted]:
-        """What it becomes. Nothing if it does not hold, or if it is a motif already fitted."""
-        activity, motifs = self.refitter.activity, [each.motif for each in self.pool]
+    def add(self, candidate: Candidate, is_rare: bool = False) -> list[Fitted]:
+        """What it becomes. Nothing if it does not hold, or if it is a motif already fitted.
+
+        A rare one would be drowned by a frequent motif that shares a part of it, so it is kept from
+        that one's occurrences. And it may be assemblies that followed each other by chance, so no
+        one step may hold half of its evidence.
+        """
+        activity, motifs = self.activity, [each.motif for each in self.pool]
         if shares_held(candidate, motifs, activity).max(initial=0) > _HELD:
             return []
-        fitted = self.refitter.climb(Draft.of(candidate, activity), motifs)
+        # A fast sequence inside a slow one is no part of it.
+        finer = [
+            each for each in motifs if OTHER_SCALE * each.fields.prior.width < candidate.spread
+        ]
+        taken = [own_spikes(each, []).spikes for each in finer]
+        left = activity.without(np.concatenate(taken)) if taken else activity
+        draft = replace(Draft.of(candidate, left), rivals=motifs if is_rare else ())
+        fitted = [
+            Fitted(motif, replace(after, rivals=()))
+            for motif, after in self.refitter.climb(draft, motifs)
+            if not is_rare or _has_steps(motif)
+        ]
         shares = shares_held(candidate, [each.motif for each in fitted], activity)
         fitted = [each for each, share in zip(fitted, shares, strict=True) if share >= _REFIT]
         self.pool += fitted

@@ -40,6 +40,7 @@ class Draft:
 
     #: What was tested.
     candidate: Candidate
+    activity: Activity
     paths: Paths
     prior: Prior
     period: float = 0.0
@@ -47,6 +48,8 @@ class Draft:
     bounds: tuple[float, float] = extent.UNBOUNDED
     #: Whether it is taken to be rigid, so that a broad peak is no blurred one.
     is_rigid: bool = False
+    #: It is not fitted to the occurrences that these win.
+    rivals: Sequence[Motif] = ()
 
     @classmethod
     def of(cls, candidate: Candidate, activity: Activity) -> Self:
@@ -56,7 +59,10 @@ class Draft:
         paths = paths.between(paths.times, *paths.bounds(activity.spikes))
         deviance = _SPIKE_DEVIANCE * min(len(paths), 6)
         return cls(
-            candidate, paths, Prior(candidate.spread, len(candidate.neurons), deviance, low, high)
+            candidate,
+            activity,
+            paths,
+            Prior(candidate.spread, len(candidate.neurons), deviance, low, high),
         )
 
     def on_usual_clock(self) -> "Draft":
@@ -82,14 +88,14 @@ class Draft:
             self, paths=paths.moved(clock), prior=prior, period=period * pace, bounds=ends
         )
 
-    def looking_ahead(self, activity: Activity) -> Paths:
+    def looking_ahead(self) -> Paths:
         """Its paths, carried on beyond the ends of the motif that they reach."""
         (width, _, _, low, high), paths = self.prior, self.paths
         ahead, near = _AHEAD * (high - low) + 5 * width, 2 * width + (high - low) / 10
         ends, is_last = paths.ends(paths.positions), (paths.paces()[:, None] > 0) == [False, True]
         has_reached = np.where(is_last, ends > high - near, ends < low + near)
         targets = np.where(is_last, high + ahead, low - ahead)
-        return paths.extended(activity.spikes, np.where(has_reached, targets, np.nan))
+        return paths.extended(self.activity.spikes, np.where(has_reached, targets, np.nan))
 
     def closed(self, period: float, seam: float) -> "Draft":
         paths = laps(self.paths.moved(lambda positions: positions - seam), period)
@@ -148,7 +154,6 @@ class Fitted(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Refitter:
     decoder: Decoder
-    activity: Activity
     #: No motif grows longer, in seconds.
     longest: float
 
@@ -172,8 +177,8 @@ class Refitter:
         if len(draft.paths) < 2:
             return None
         draft = draft.on_usual_clock()
-        activity, prior = self.activity.changes_at(width or draft.prior.width), draft.prior
-        paths = draft.paths if draft.period else draft.looking_ahead(activity)
+        activity, prior = draft.activity.changes_at(width or draft.prior.width), draft.prior
+        paths = draft.paths if draft.period else draft.looking_ahead()
         cell = step_of(activity, prior.width, draft.period or prior.high - prior.low) / 2
         line = Line.over(paths.positions.min(), paths.positions.max(), cell, draft.period)
         if (fields := fit_fields(activity, paths, Folds.of(draft.paths), line, prior)) is None:
@@ -201,7 +206,8 @@ class Refitter:
         states = self.decoder(decodings) if decodings else []
         motifs = thread_map(lambda k: occurrences(searches[k][1], states[k]), range(len(states)))
         fitted = []
-        for (draft, _), motif in zip(searches, motifs, strict=True):
+        for (draft, _), decoded in zip(searches, motifs, strict=True):
+            motif = decoded.beside(draft.rivals) if draft.rivals else decoded
             if len(motif.paths) >= 2:
                 # Among few spikes the tightest are chosen, so the width would shrink turn by turn.
                 prior, kept = motif.fields.prior, (2 / len(motif.paths)) ** 1.5

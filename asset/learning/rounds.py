@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -47,6 +48,14 @@ def _claimed(grid: Grid, fit: Fit, spread: float) -> np.ndarray:
         near.errors - group_medians(near.errors, near.matches, len(fit.bins))[near.matches]
     )
     return near.indices[errors <= 4 * np.median(errors) + 0.1]
+
+
+def without_assembly(scorer: Scorer, grid: Grid, fit: Fit, spread: float) -> Grid:
+    """Other data, less the spikes with which they match this fit."""
+    bins, paces, scores = Fitter(scorer, grid, 1).matches(fit.template)
+    free = np.ones(len(grid.positions), bool)
+    free[_claimed(grid, replace(fit, bins=bins, paces=paces, scores=scores), spread)] = False
+    return Grid.of(grid.spikes.take(free), grid.precision, 0) if free.any() else grid
 
 
 def learn(

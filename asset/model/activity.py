@@ -69,6 +69,12 @@ class Activity:
         weights = self.weights * (most.astype(np.float32)[self.spikes.neurons] / sums).clip(max=1)
         return replace(self, weights=np.rint(FULL_WEIGHT * weights).clip(1) / FULL_WEIGHT)
 
+    def without(self, spikes: np.ndarray) -> "Activity":
+        """With the least weight on the spikes with these indices."""
+        weights = self.weights.copy()
+        weights[spikes] = 1 / FULL_WEIGHT
+        return replace(self, weights=weights)
+
     def changes_at(self, width: float) -> "Activity":
         """As a motif with peaks this wide sees it: lasting firing weighs little more than usual.
 

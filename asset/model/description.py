@@ -49,12 +49,25 @@ def own_spikes(motif: Motif, others: Sequence[Motif]) -> OwnSpikes:
 
 
 def _between_steps(paths: Paths, peaks: Peaks, own: OwnSpikes) -> tuple[Paths, Peaks]:
-    """With the paths and peaks that the spikes have in the median, which need lie on no step."""
-    shifts, moves = np.zeros(len(paths)), np.zeros(len(peaks))
+    """With the paths and peaks that the spikes have in the median, which need lie on no step.
+
+    Where speeds vary, each is also mended by a regression that draws it towards what it was.
+    """
+    shifts, moves, slopes = np.zeros(len(paths)), np.zeros(len(peaks)), np.zeros(len(paths))
+    middle, variance = peaks.centres.mean(), np.var(np.log(np.abs(paths.paces())))
+    levers, weights = (peaks.centres - middle)[own.peaks], peaks.widths[own.peaks] ** -2.0
     for _ in range(3):
-        shifts = group_medians(own.errors - moves[own.peaks], own.owners, len(paths))
-        moves = group_medians(own.errors - shifts[own.owners], own.peaks, len(peaks))
-    moved = paths.moved(lambda positions: positions - shifts[paths.owners, None])
+        errors = own.errors - slopes[own.owners] * levers
+        shifts = group_medians(errors - moves[own.peaks], own.owners, len(paths))
+        moves = group_medians(errors - shifts[own.owners], own.peaks, len(peaks))
+        errors = own.errors - shifts[own.owners] - moves[own.peaks]
+        sums, squares = (
+            np.bincount(own.owners, weights * levers * each, len(paths))
+            for each in (errors, levers)
+        )
+        slopes = sums * variance / (squares * variance + 1)
+    shifts, slopes = shifts[paths.owners, None], slopes[paths.owners, None]
+    moved = paths.moved(lambda positions: positions - shifts - slopes * (positions - middle))
     return moved, replace(peaks, centres=peaks.centres + moves)
 
 

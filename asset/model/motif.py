@@ -15,15 +15,15 @@ from asset.model.paths import Paths
 #: Two paths are one occurrence if the second takes up the first within this share of the motif,
 #: after a silence of at most so many of its lengths.
 _NEARLY, _LONGEST_SILENCE = 0.12, 1.5
-#: An occurrence counts once: better ones that it takes turns with must leave it this share of its score.
+#: An occurrence counts once: better ones of like motifs must leave it this share of its score.
 _OWN = 0.55
-#: A motif holds another if it explains this share of its evidence.
+#: A motif holds another if it has this share of its members and of its evidence.
 _HELD = 0.85
 #: A path's order is its score less what standing still could gain. It must reach this share of the
 #: usual order, less so many nats; and this share of the latter score or of the cost of entering.
 _USUAL_ORDER, _CHANCE_ORDER, _LEAST_ORDER = 0.3, 2.5, 1 / 6
 #: Motifs whose peaks differ this much in width may run at once in the same neurons.
-_OTHER_SCALE = 8
+OTHER_SCALE = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +74,9 @@ class Motif:
         """Whether it explains nearly all that the other does, and gains more."""
         if other.gain > self.gain or not self._takes_turns_with(other):
             return False
+        members = np.unique(other.fields.timed.neurons)
+        if self.likelihood.count_shared(members) < _HELD * len(members):
+            return False
         spikes, _, _, ratios = other.evidence
         values = other.likelihood.activity.weights[spikes] * ratios.clip(0)
         return bool(values @ self.explains(spikes) > _HELD * values.sum())
@@ -83,7 +86,7 @@ class Motif:
         mine, theirs = self.likelihood, other.likelihood
         ratio = self.fields.prior.width / other.fields.prior.width
         is_shared = 2 * theirs.count_shared(mine.neurons) > min(mine.n_rows, theirs.n_rows)
-        return is_shared and 1 / _OTHER_SCALE < ratio < _OTHER_SCALE
+        return is_shared and 1 / OTHER_SCALE < ratio < OTHER_SCALE
 
     def take(self, chosen: np.ndarray) -> "Motif":
         """The occurrences that a mask chooses."""

@@ -38,7 +38,7 @@ class RareSearch:
 
     @property
     def _spikes(self) -> SpikeTimes:
-        return self.choice.refitter.activity.spikes
+        return self.choice.activity.spikes
 
     def _held(self, sses: SSEs, motif: Motif) -> np.ndarray:
         """The share of members in the links of each SSE that joins two of its occurrences."""
@@ -68,7 +68,7 @@ class RareSearch:
         """The spikes of each full backward occurrence of this SSE, if it has many steps."""
         refitter, taken = self.choice.refitter, []
         if (candidate := self.candidate(sses, number)) is not None:
-            for motif, _ in refitter.climb(Draft.of(candidate, refitter.activity), known):
+            for motif, _ in refitter.climb(Draft.of(candidate, self.choice.activity), known):
                 middles, ways = (
                     motif.paths.ends(motif.paths.times).mean(axis=1),
                     motif.paths.paces(),
@@ -128,7 +128,7 @@ class RareSearch:
             is_open[first], n_fruitless = False, n_fruitless + 1
             if (candidate := self.candidate(sses, first)) is not None:
                 candidates[first] = candidate
-                if motifs := [each.motif for each in self.choice.add(candidate)]:
+                if motifs := [each.motif for each in self.choice.add(candidate, is_rare=True)]:
                     is_open &= self.motif_of(sses, motifs, _ACCOUNTED_FOR) < 0
                     n_fruitless = 0
         return candidates

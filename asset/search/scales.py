@@ -10,7 +10,7 @@ import numpy as np
 from asset.backends.costs import Job, template_job
 from asset.core.spike_times import SpikeTimes
 from asset.learning.candidates import Candidate
-from asset.learning.rounds import LEAST_GAIN, THOROUGH_EFFORT, Learnt, learn
+from asset.learning.rounds import LEAST_GAIN, THOROUGH_EFFORT, Learnt, learn, without_assembly
 from asset.learning.scales import MIDDLE, Scale
 from asset.significance import reversal
 from asset.significance.beats import beat_of
@@ -25,7 +25,7 @@ BEATS = 3
 #: A template is tested for momentum if fewer than this share of its matches run one way.
 ONE_WAY = 0.75
 #: The held-out pieces to a template's length, and the spreads that one lasts at least.
-PIECES, LEAST_SPREADS = {"held_out": 6, "momentum": 4}, 4
+PIECES, LEAST_SPREADS = {"held_out": 6, "momentum": 3}, 4
 
 
 class Tested(NamedTuple):
@@ -165,6 +165,7 @@ class ScaleSearch:
         moves = edges[:-1][~is_held_out] - seen.trial_edges[:-1]
         for fit, grid, _, spread in self._learn(scorer, seen, 2 + fold):
             if fit.is_synchronous(spread):
+                unseen = without_assembly(scorer, unseen, fit, spread)
                 continue
             found = Candidate.of(fit, grid, spread)
             found = found._replace(middles=found.middles + moves[grid.trial_of(fit.bins)])

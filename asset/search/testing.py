@@ -64,7 +64,7 @@ class TestedSearch:
         significant = significant[np.argsort([-tested[k].gain for k in significant], kind="stable")]
 
         activity = Activity.of(spikes, _gaps(binned))
-        choice = Choice(Refitter(searcher.decode_paths, activity, TOLERANCE * self.durations[1]))
+        choice = Choice(Refitter(searcher.decode_paths, TOLERANCE * self.durations[1]), activity)
         advance = searcher.begin(len(significant) + 1, "fitting motifs")
         for k in significant:
             choice.add(tested[k].candidate)

@@ -73,6 +73,7 @@ def piece_leans(
     first, stop = spikes.times.searchsorted((edges[1:] + edges[:-1]) / 2 + reach)
     excess = (totals[stop] - totals[first]) / np.sqrt(stop - first + 1)
     share = 1 - len(template.neurons) / spikes.n_neurons
-    keys = _standardised(best.max(axis=0)) + min(2 * share, 1) * _standardised(excess)
-    least = np.sort(keys)[max(len(keys) - 3 * n_pieces // 2 - 1, len(keys) // 4)]
-    return (best[0] - best[1]) * (keys - least).clip(0)
+    keys = _standardised(best.max(axis=0)) + _standardised(np.abs(best[0] - best[1]))
+    keys += min(2 * share, 1) * _standardised(excess)
+    least = np.sort(keys)[max(len(keys) - 2 * n_pieces - 1, len(keys) // 4)]
+    return (best[0] - best[1]) * np.sqrt((keys - least).clip(0))

@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 import quantities as pq
+from asset.learning.versions import Describer
 
 from asset import simulate
 from asset.backends.choice import cpu_backend
 from asset.learning import seeds
 from asset.learning.rounds import learn
-from asset.learning.versions import Describer
 from asset.significance.beats import beat_of
 from asset.templates.template import Template
 from tests.planted import background, cortex, spike_times

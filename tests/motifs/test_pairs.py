@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from asset.core.spike_times import SpikeTimes
-from asset.steps.sse_scores import LINK_CHANCE, MARGIN, Runs, diagonal_runs, score_runs, template_of
+from asset.learning.candidates import Candidate
 from asset.steps.clusters import Clusters
+from asset.steps.sse_scores import LINK_CHANCE, MARGIN, Runs, diagonal_runs, score_runs
 from tests import reference
 from tests.rasters import raster_of
 
@@ -68,9 +69,10 @@ def test_the_template_of_a_pair_has_the_neurons_that_both_stretches_share():
     fired[12, 24] = fired[[11, 65], 25] = True
     bins, neurons = np.nonzero(fired)
     spikes = SpikeTimes((bins + 0.5) * 0.005, neurons.astype(np.int32), 26, np.array([0, 0.5]))
-    template = template_of(spikes, 0.005, Runs(10, 16, 50, 0), 0.0025, 250)
-    assert template.neurons.tolist() == NEURONS.tolist()
-    assert template.delays.tolist() == (2 * DELAYS - 5).tolist()
+    candidate = Candidate.of_run(spikes, 0.005, Runs(10, 16, 50, 0))
+    assert candidate.neurons.tolist() == NEURONS.tolist()
+    np.testing.assert_allclose(candidate.delays, 0.005 * (DELAYS - 2.5))
+    np.testing.assert_allclose(candidate.middles, [0.065, 0.315])
 
 
 def test_runs_break_between_diagonals_clusters_and_at_gaps():

@@ -64,9 +64,13 @@ def test_a_sequence_and_its_reverse_are_one_motif(repeats):
 
 
 def test_near_copies_are_one_motif():
-    result, one, other = dense_pair([k if k % 7 else k + 40 for k in FIRST], (6, 6))
+    result, one, other = dense_pair([k if k % 18 else k + 40 for k in FIRST], (6, 6))
     [motif] = result.motifs
     assert_onsets(motif, np.append(one.onsets, other.onsets))
+
+
+def test_orders_that_always_differ_in_a_seventh_of_their_members_are_two():
+    assert_found(*dense_pair([k if k % 7 else k + 40 for k in FIRST], (6, 6)))
 
 
 @pytest.mark.parametrize(
@@ -114,9 +118,6 @@ def test_a_fast_sequence_inside_a_slow_one():
     assert_found(*one_inside_the_other(0, same_neurons=False))
 
 
-@pytest.mark.parametrize(
-    "seed",
-    [pytest.param(0, marks=pytest.mark.xfail(strict=True, reason="the slow one is merged")), 1, 2],
-)
+@pytest.mark.parametrize("seed", range(3))
 def test_a_fast_sequence_of_the_same_neurons_inside_a_slow_one(seed):
     assert_found(*one_inside_the_other(seed, same_neurons=True))

@@ -4,7 +4,7 @@ Each neuron's excess is compared at the places where both groups together have a
 occurrences are shuffled between the groups. Nothing that is chosen here knows the groups.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -58,7 +58,7 @@ def _differences(
     whole, second = columns.sum(axis=0), groups @ columns
     count, total, square = np.split(whole, 3)
     common = (square - total**2 / count.clip(1)).clip(0) / (count - 1).clip(1) + np.float32(1e-9)
-    means, variances, is_known = [], [], True
+    means, variances, is_known = [], [], np.ones(1, bool)
     for sums, factor in (whole - second, scale), (second, 1):
         count, total, square = np.split(sums, 3, axis=1)
         is_known, count = is_known & (count > 1.5), count.clip(1)
@@ -90,7 +90,7 @@ def _common_scale(places: list[tuple[np.ndarray, ...]], is_second: np.ndarray) -
     return float(np.tan(np.median(np.arctan2(second.clip(0), first.clip(0))))) if places else 1.0
 
 
-def _shares_as_high(null: np.ndarray, values: np.ndarray | float) -> np.ndarray:
+def _shares_as_high(null: np.ndarray, values: Any) -> Any:
     """Of the groupings in ``null``, of which the true one is the first. Rounding breaks no tie."""
     return 1 - np.sort(null).searchsorted(values * (1 - 1e-4) - 1e-9) / len(null)
 

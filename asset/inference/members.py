@@ -151,4 +151,4 @@ class Members(NamedTuple):
             for neuron in range(n_neurons) if chosen is None else chosen:
                 rows[neuron] = _measured(alignment.trace(neuron))
         pvalues, *others = rows.T
-        return cls(pvalues, qvalues(pvalues, np.count_nonzero(~np.isnan(pvalues))), *others)
+        return cls(pvalues, qvalues(pvalues, int(np.isfinite(pvalues).sum())), *others)

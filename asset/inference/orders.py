@@ -1,6 +1,7 @@
 """Whether two motifs share an order, and how the clock of one maps on that of the other."""
 
 import math
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -39,7 +40,8 @@ def similarity(
     return Similarity(correlation, float(np.mean(best >= best[0] - 1e-12)))
 
 
-class Clock(NamedTuple):
+@dataclass(frozen=True)
+class Clock:
     """Takes the positions of the second motif to those of the first."""
 
     slope: float = 1.0
@@ -64,7 +66,7 @@ class Clock(NamedTuple):
         )
         way = math.copysign(1, self.slope)
         bends = way * np.maximum.accumulate(way * (self(knots) + errors)) - self(knots)
-        return self._replace(knots=tuple(knots), bends=tuple(bends))
+        return replace(self, knots=tuple(knots), bends=tuple(bends))
 
 
 def common_clock(

@@ -60,10 +60,11 @@ def jitter(
     """
     if not len(neurons) or len(alignment.speeds) < 2:
         return Estimate()
-    masses, _, squares = sum(
+    each = [
         moments(alignment.trace(neuron), members.delays[neuron], WINDOW * width)
         for neuron, width in zip(neurons, widths, strict=True)
-    )
+    ]
+    masses, _, squares = np.sum(each, axis=0)
     # Fitting a delay uses up one spike.
     mass, count, own = masses.sum() - len(neurons), len(masses), speed(alignment)
     if mass <= 0 or not 0 < (share := squares.sum() / mass) < 1:

@@ -62,7 +62,7 @@ class Pair(NamedTuple):
 
     def named(self, change: str) -> list[Hashable]:
         """By the ids of the first side."""
-        verdicts = [] if self.contrast is None else self.contrast.verdicts
+        verdicts = np.empty(0) if self.contrast is None else self.contrast.verdicts
         return [ids[0] for ids, each in zip(self.ids, verdicts, strict=True) if each == change]
 
     def row(self) -> tuple[Any, ...]:

@@ -100,10 +100,7 @@ def spike_columns(spikes: BinnedSpikes, table: MotifTable) -> Columns:
 def neuron_columns(survey: Survey) -> Columns:
     """One row for each neuron that a motif lists."""
     spikes, table = survey.spikes, survey.table
-    shares = [
-        survey.members(k).participation[table.neurons[survey.listed(k)]]
-        for k in range(len(table.scores))
-    ]
+    shares = map(survey.participation, range(len(table.scores)))
     return {
         "motif": owners(table.member_indptr),
         "neuron": _ids(spikes, table.neurons),

@@ -105,7 +105,7 @@ class Motif:
 
         It is measured at the first call, as in the table ``"membership"``: see :doc:`comparing`.
         """
-        return self._survey.members(self._number).participation[self.neuron_indices]
+        return self._survey.participation(self._number)
 
     def position(self, times: pq.Quantity, trials: Any = None) -> pq.Quantity:
         """Where in the motif the activity is at these times; NaN outside its occurrences.

@@ -55,6 +55,7 @@ class Survey:
     table: MotifTable
     _alignments: dict[int, Alignment | None] = field(default_factory=dict)
     _members: dict[int, Members] = field(default_factory=dict)
+    _shares: dict[int, np.ndarray] = field(default_factory=dict)
 
     def __reduce__(self) -> tuple[type, tuple[BinnedSpikes, MotifTable]]:
         """A copy measures anew."""
@@ -91,3 +92,15 @@ class Survey:
         if motif not in self._members:
             self._members[motif] = Members.of(self.alignment(motif), len(self.spikes.ids))
         return self._members[motif]
+
+    @default_float_errors
+    @one_blas_thread()
+    def participation(self, motif: int) -> np.ndarray:
+        """Of the listed members, which is quicker than to measure all neurons."""
+        if motif not in self._shares:
+            neurons = self.table.neurons[self.listed(motif)]
+            members = self._members.get(motif) or Members.of(
+                self.alignment(motif), len(self.spikes.ids), neurons
+            )
+            self._shares[motif] = members.participation[neurons]
+        return self._shares[motif].copy()

@@ -82,6 +82,9 @@ def test_the_tail_is_near_the_exact_one():
 
 def test_saved_and_pickled_results_give_the_same(search, tmp_path):
     result = search()
+    shares = asset.load(VERSION_2).motifs[0].participation
+    table = asset.load(VERSION_2).to_dataframe("membership").dropna(subset="listed_delay_s")
+    assert sorted(shares) == sorted(table.participation)
     expected = result.to_dataframe("membership")
     result.save(tmp_path / "saved.asset")
     for copy in asset.load(tmp_path / "saved.asset"), pickle.loads(pickle.dumps(result)):

@@ -193,7 +193,6 @@ def halves(n_runs: int) -> None:
         "linear track": lambda: recordings.linear_track().spikes,
         "Achilles": lambda: recordings.achilles().spikes,
         "maps": lambda: known.maps().spikes,
-        "head direction": lambda: known.head_direction().spikes,
         "striatum": lambda: known.striatum().spikes,
         "taps, 200 trials": lambda: known.taps(0, 200).spikes,
     }.items():

@@ -5,6 +5,7 @@ reliable than they are. The neurons are therefore dealt into folds, and the occu
 anew without each fold.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
@@ -176,6 +177,25 @@ class Alignment:
     @classmethod
     def of(cls, activity: Activity, outline: Outline) -> Self | None:
         """None if the model cannot be fitted to these occurrences."""
+        if len(outline.paths) < 2:
+            return None
+        # The model knows only speeds near 1, and a match may be replayed at many times that.
+        pace = 2.0 ** round(math.log2(np.median(np.abs(outline.paths.paces()))))
+        paths = outline.paths.moved(lambda positions: pace * positions)
+        aligned = cls._near_usual_speed(
+            activity,
+            Outline(paths, pace * outline.delays, pace * outline.width, pace * outline.period),
+        )
+        return None if aligned is None else aligned._stretched(1 / pace)
+
+    def _stretched(self, factor: float) -> Self:
+        line = self.line._replace(start=factor * self.line.start, step=factor * self.line.step)
+        coverages = [replace(each, line=line, width=factor * each.width) for each in self.coverages]
+        positions, speeds = factor * self.positions, factor * self.speeds
+        return replace(self, coverages=coverages, positions=positions, speeds=speeds)
+
+    @classmethod
+    def _near_usual_speed(cls, activity: Activity, outline: Outline) -> Self | None:
         paths, delays, width, period = outline
         ends = (0.0, period) if period else (float(delays.min()), float(delays.max()))
         prior = Prior(width, len(delays), _USUAL_DEVIANCE, *ends)

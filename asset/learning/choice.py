@@ -19,8 +19,8 @@ _HELD = 0.8
 _REFIT = 0.3
 #: A motif must add this share of what its occurrences gain.
 _ADDED = 0.25
-#: Two motifs in step are one if that keeps this share of their gain.
-_NEARLY = 0.88
+#: Two motifs in step are one if that loses under these shares of their gain, and of the weaker's.
+_LOST, _LOST_OF_WEAKER = 0.12, 0.4
 
 
 def shares_held(candidate: Candidate, motifs: Sequence[Motif], activity: Activity) -> np.ndarray:
@@ -137,8 +137,10 @@ class Choice:
                 if (draft := other.joined(fit)) is not None:
                     rest = [each for each in (*kept, *fits[place + 1 :]) if each is not other]
                     merged = self._settled(self.refitter.climb(draft), 0, rest)
-                    gain = other.motif.gain + fit.motif.gain
-                    if len(merged) == 1 and merged[0].motif.gain > _NEARLY * gain:
+                    weaker, gain = (each([other.motif.gain, fit.motif.gain]) for each in (min, sum))
+                    if len(merged) == 1 and merged[0].motif.gain > gain - min(
+                        _LOST * gain, _LOST_OF_WEAKER * weaker
+                    ):
                         kept[number] = merged[0]
                         break
             else:

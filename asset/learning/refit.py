@@ -30,8 +30,8 @@ _APART = 0.4
 #: Two motifs may be one if this share of their common members are in step, at widths within the
 #: second factor.
 _IN_STEP, _ALIKE_WIDTHS = 0.6, 3
-#: The sides of a lull had blurred each other if they narrow to this share apart.
-_NARROWER = 0.8
+#: The sides of a lull had blurred each other if one narrows to this share alone.
+_NARROWER = 0.75
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,6 +113,11 @@ class Fitted(NamedTuple):
     def with_motif(self, motif: Motif) -> "Fitted":
         """With some of its occurrences."""
         return Fitted(motif, replace(self.draft, paths=motif.paths))
+
+    def with_fixed_ends(self) -> "Fitted":
+        (width, _, _, low, high), (lower, upper) = self.draft.prior, self.draft.bounds
+        bounds = max(lower, low - 2 * width), min(upper, high + 2 * width)
+        return Fitted(self.motif, replace(self.draft, bounds=bounds))
 
     def joined(self, other: "Fitted") -> Draft | None:
         """With the other's paths as well, if the members that they share are in step."""
@@ -240,10 +245,8 @@ class Refitter:
             Evidence(*(each[is_shared] for each in second.evidence)), 0
         )
         apart = first.gain + second.gain - max(twice.sum(), 0)
-        if (
-            first.fields.prior.width * second.fields.prior.width
-            < (_NARROWER * motif.fields.prior.width) ** 2
-        ):
+        narrowest = min(first.fields.prior.width, second.fields.prior.width)
+        if narrowest < _NARROWER * motif.fields.prior.width:
             return sides
         return sides if apart > motif.gain - _APART * motif.costs.sum() else None
 
@@ -273,10 +276,7 @@ class Refitter:
         if is_free or not extent.is_rigid(motif.paths, motif.scores):
             return fit
         grown = self._settled(replace(draft, bounds=extent.UNBOUNDED, is_rigid=True), ())
-        if grown is None or grown.motif.gain < motif.gain:
-            return fit
-        width, _, _, low, high = grown.draft.prior
-        return Fitted(grown.motif, replace(grown.draft, bounds=(low - 2 * width, high + 2 * width)))
+        return fit if grown is None or grown.motif.gain < motif.gain else grown
 
     def climb(self, draft: Draft, known: Sequence[Motif] = (), n_breaks: int = 2) -> list[Fitted]:
         """The motif that a draft leads to. Where that breaks, its sides go on."""
@@ -284,5 +284,5 @@ class Refitter:
             return []
         fit = self._grown(fit)
         if not n_breaks or (parts := self._parts(fit)) is None:
-            return [fit]
+            return [fit.with_fixed_ends()]
         return [each for part in parts for each in self.climb(part, known, n_breaks - 1)]

@@ -25,7 +25,7 @@ _LEVELS = np.array([1, 1.8, 3.5, 8], np.float32)
 #: The level is read off a window that holds at least so many spikes.
 _LEAST_COUNT = 16
 #: Real activity is seldom the background's, and often a little like a motif. So an occurrence
-#: must bring this share of what the fields promise. The cost of entering counts towards that.
+#: must bring this share of what the fields promise, less three times the cost of entering.
 RESEMBLANCE, _MOST_ENTRY = 0.35, 12
 #: A piece of time has about so many bins, or so many of the motif's lengths if that is more.
 _PIECE_BINS, _PIECE_LENGTHS = 4096, 3
@@ -237,7 +237,7 @@ class PathSearch:
             likelihood,
             motion,
             pieces,
-            max(RESEMBLANCE - min(motion.entries.min(), _MOST_ENTRY) / usual, 0),
+            max(RESEMBLANCE - 3 * min(motion.entries.min(), _MOST_ENTRY) / usual, 0),
         )
 
     @cached_property

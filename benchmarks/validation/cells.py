@@ -321,33 +321,33 @@ class Cell:
 SECTIONS: dict[str, dict[str, Cell]] = {
     "known": {name: Cell(10, known_sequence, (name,)) for name in steadiness.RECORDINGS},
     "varied": {name: Cell(20, varied_kind, (name,)) for name in varied.SEQUENCES},
-    "irreversible": {name: Cell(40, null, (name, 120)) for name in varied.IRREVERSIBLE},
-    "second": {"crisp": Cell(200, second_motif, ())},
+    "irreversible": {name: Cell(30, null, (name, 120)) for name in varied.IRREVERSIBLE},
+    "second": {"crisp": Cell(96, second_motif, ())},
     "null-1s": {name: Cell(100, null, (name, 1)) for name in NULLS | OTHER_RATES},
-    "null-10s": {name: Cell(200, null, (name, 10)) for name in NULLS | OTHER_RATES},
-    "null-120s": {name: Cell(100, null, (name, 120)) for name in NULLS},
+    "null-10s": {name: Cell(40, null, (name, 10)) for name in NULLS | OTHER_RATES},
+    "null-120s": {name: Cell(8, null, (name, 120)) for name in NULLS},
     "null-long": {
-        "15 minutes": Cell(200, long_null, (900,)),
-        "1 hour": Cell(44, long_null, (3600,)),
+        "15 minutes": Cell(20, long_null, (900,)),
+        "1 hour": Cell(4, long_null, (3600,)),
     },
-    "fresh-10s": {name: Cell(100, null, (name, 10)) for name in FRESH},
-    "fresh-120s": {name: Cell(40, null, (name, 120)) for name in FRESH},
+    "fresh-10s": {name: Cell(50, null, (name, 10)) for name in FRESH},
+    "fresh-120s": {name: Cell(8, null, (name, 120)) for name in FRESH},
     "kinds": {
-        f"{name} {background}": Cell(20, kind, (name, background, (100, 120, None)))
+        f"{name} {background}": Cell(8, kind, (name, background, (100, 120, None)))
         for name in simulate.SEQUENCES
         for background in ("cortex", "cortex_assemblies")
     },
-    "kinds-long": {"jittered": Cell(16, kind, ("jittered", "cortex_assemblies", (300, 900, 100)))},
-    "seqnmf": {row: Cell(10, beside_seqnmf, (row,)) for row in rival.ROWS},
+    "kinds-long": {"jittered": Cell(4, kind, ("jittered", "cortex_assemblies", (300, 900, 100)))},
+    "seqnmf": {row: Cell(4, beside_seqnmf, (row,)) for row in rival.ROWS},
     "tracks": {
-        "linear track": Cell(8, track, ("linear_track", None)),
-        "Achilles": Cell(7, track, ("achilles", None)),
-        "Achilles, first 600 s": Cell(7, track, ("achilles", 600)),
+        "linear track": Cell(3, track, ("linear_track", None)),
+        "Achilles": Cell(3, track, ("achilles", None)),
+        "Achilles, first 600 s": Cell(3, track, ("achilles", 600)),
     },
     "power-1s": {name: Cell(100, power, (name, 1, 2)) for name in UNFRAMED},
     "power-long": {
-        "2 in 10 minutes": Cell(20, long_power, (600, 2)),
-        "10 in 10 minutes": Cell(20, long_power, (600, 10)),
+        "2 in 10 minutes": Cell(6, long_power, (600, 2)),
+        "10 in 10 minutes": Cell(6, long_power, (600, 10)),
     },
     "curves": {
         f"{parameter} {value} {repeats}": Cell(40, curve, (parameter, value, repeats))

@@ -162,12 +162,6 @@ class Likelihood:
         added = [fields.peaks.rates(line, k, 0.7 * line.step) for k in range(fields.folds.n_folds)]
         relative = (np.array(added) / gains).astype(np.float32)[:, None] / _LEVELS[:, None, None]
         relative = relative.reshape(-1, len(neurons), line.size)
-        norms = np.log1p(relative.sum(axis=1) / np.float32(activity.rates.sum()))
-        lifts = np.zeros((len(relative), len(neurons) + 1, line.size), np.float32)
-        np.log1p(relative / activity.rates[neurons, None].astype(np.float32), lifts[:, :-1])
-
-        own = (relative + activity.rates[neurons, None].astype(np.float32)) * lifts[:, :-1]
-        means = own.sum(axis=1) / np.float32(activity.rates.sum()) / np.exp(norms) - norms
 
         times = activity.spikes.times
         window = max(line.size * line.step / 3, _LEAST_COUNT * activity.spikes.length / len(times))
@@ -176,6 +170,25 @@ class Likelihood:
         bounds = window * rates * len(times) / activity.spikes.length / activity.rates.sum()
         table_of = np.empty(len(times), np.uint8)
         _choose_tables(times, window / 2, bounds, fields.folds, table_of)
+        return cls.of_rates(activity, fields, line, neurons, relative, table_of)
+
+    @classmethod
+    def of_rates(
+        cls,
+        activity: Activity,
+        fields: Fields,
+        line: Line,
+        neurons: np.ndarray,
+        relative: np.ndarray,
+        table_of: np.ndarray,
+    ) -> Self:
+        """``relative`` is what the motif adds to the usual rates, by table, row and position."""
+        norms = np.log1p(relative.sum(axis=1) / np.float32(activity.rates.sum()))
+        lifts = np.zeros((len(relative), len(neurons) + 1, line.size), np.float32)
+        np.log1p(relative / activity.rates[neurons, None].astype(np.float32), lifts[:, :-1])
+
+        own = (relative + activity.rates[neurons, None].astype(np.float32)) * lifts[:, :-1]
+        means = own.sum(axis=1) / np.float32(activity.rates.sum()) / np.exp(norms) - norms
         row_of = member_numbers(neurons, len(activity.rates))
         return cls(activity, fields, line, neurons, row_of, table_of, lifts, norms, means)
 

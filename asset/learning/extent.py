@@ -9,14 +9,13 @@ from asset.model.paths import Paths
 
 UNBOUNDED = (-np.inf, np.inf)
 _PARTS, _PLACES = 12, 48
-#: A motif breaks where the paths that run through are fewer than this share of those on either
-#: side, or than the second share of those on one side.
-_THROUGH, _ONWARD = 0.45, 0.15
+#: A motif breaks where the paths that run through are fewer than this share of those on both sides.
+_THROUGH = 0.45
 #: A lull holds less than this share of the peaks, and either side of it more than the second.
 _LULL, _SIDE = 0.1, 0.15
 #: A motif ends where the activity changes at less than this share of the rate in its middle.
 _SLOWER = 0.15
-#: In a rigid motif, this share of the evidence is on straight paths of one speed.
+#: In a rigid motif, this share of the evidence is on paths of one speed.
 _RIGID = 0.8
 #: A motif is a cycle if its fields are this alike a period later, over this share of them.
 _ALIKE, _OVERLAP = 0.6, 0.15
@@ -42,9 +41,9 @@ def _sharpness(timed: Peaks) -> np.ndarray:
 
 
 def is_rigid(paths: Paths, scores: np.ndarray) -> bool:
-    """Whether nearly all of these paths are straight, and run at one speed."""
-    paces = np.abs(paths.paces())
-    is_usual = (np.abs(paces / np.median(paces) - 1) < 0.05) & (np.diff(paths.indptr) == 1)
+    """Whether nearly all of these paths take the same time for the way that they go."""
+    times, ways = (np.abs(np.diff(paths.ends(each))[:, 0]) for each in (paths.times, paths.positions))
+    is_usual = np.abs(ways / times / np.median(ways / times) - 1) < 0.03
     return bool(np.average(is_usual, weights=scores) >= _RIGID)
 
 
@@ -75,7 +74,7 @@ def stretches(paths: Paths, fields: Fields) -> list[tuple[float, float]]:
     firsts, lasts = np.sort(ends, axis=0).T
     counts = firsts.searchsorted(places - half) - lasts.searchsorted(places + half)
     sides = np.maximum.accumulate(counts), np.maximum.accumulate(counts[::-1])[::-1]
-    is_broken = counts < np.maximum(_THROUGH * np.minimum(*sides), _ONWARD * counts.max())
+    is_broken = counts < _THROUGH * np.minimum(*sides)
     changes = np.flatnonzero(np.diff(np.concatenate([[True], is_broken, [True]])))
     bounds = np.concatenate([[-np.inf], (places[1:] + places[:-1]) / 2, [np.inf]])
     return [(first, stop) for first, stop in bounds[changes].reshape(-1, 2).tolist()]

@@ -58,7 +58,7 @@ def _between_steps(paths: Paths, peaks: Peaks, own: OwnSpikes) -> tuple[Paths, P
     return moved, replace(peaks, centres=peaks.centres + moves)
 
 
-def _played(paths: Paths, spikes: SpikeTimes, last: float, period: float, slack: float) -> Paths:
+def played(paths: Paths, spikes: SpikeTimes, last: float, period: float, slack: float) -> Paths:
     """Without what lies before the first member or after the last, and whole if nearly so."""
     is_lap = np.ones(len(paths.owners), bool)
     if period:
@@ -99,6 +99,74 @@ def _knots(paths: Paths, clocks: np.ndarray) -> tuple[np.ndarray, np.ndarray, np
     return np.repeat(paths.owners, is_kept.sum(axis=1)), times[is_kept], positions[is_kept]
 
 
+def occurrence_table(
+    paths: Paths,
+    clocks: np.ndarray,
+    trials: np.ndarray,
+    last: float,
+    period: float,
+    bin_size: float,
+) -> MotifTable:
+    """The columns that tell what was played. ``trials`` has that of each segment."""
+    owners, times, positions = _knots(paths, clocks[trials])
+    knots, speeds = offsets(np.bincount(owners)), 1 / paths.paces()
+    edges = np.column_stack([knots[:-1], knots[1:] - 1])
+    spans, duration = np.round(positions[edges], 9), round(last + bin_size, 9)
+    # The last member's bin is played too.
+    is_whole = np.isin(spans[:, 1], (0, last))
+    spans[spans == last] = duration
+    tails = (times[edges[:, 1]] + bin_size / np.abs(speeds))[is_whole], spans[is_whole, 1]
+    times, positions = (
+        np.insert(a, knots[1:][is_whole], b) for a, b in zip((times, positions), tails, strict=True)
+    )
+    knots = knots + offsets(is_whole)
+    times = np.round(times, 9)
+    if period:
+        spans = np.where((spans < 0) | (spans > duration), spans % period, spans).clip(0, period)
+    return MotifTable(
+        durations=np.array([duration]),
+        periods=np.array([period]),
+        onset_indptr=offsets([len(paths)]),
+        trials=trials[paths.indptr[:-1]],
+        onsets=times[knots[:-1]],
+        stops=times[knots[1:] - 1],
+        span_firsts=spans[:, 0],
+        span_lasts=spans[:, 1],
+        speeds=speeds,
+        knot_indptr=knots,
+        knot_times=times,
+        knot_positions=positions,
+    )
+
+
+def with_members(
+    table: MotifTable, motif: Motif, whole: Paths, members: Peaks, own: OwnSpikes, line: Line
+) -> MotifTable:
+    """The rest of its columns, but for the p-value. The centres of ``members`` are their delays."""
+    spikes = motif.likelihood.activity.spikes
+    indptr = own.owners.searchsorted(np.arange(len(whole) + 1))
+    fields = _fields(motif, whole, members, line).astype(np.float32).ravel()
+    return replace(
+        table,
+        scores=np.array([motif.scores.sum()]),
+        pvalues=np.ones(1),
+        jitters=np.array([motif.fields.prior.width]),
+        explained=np.array([motif.gain / math.log(2) / max(len(spikes.times), 1)]),
+        field_starts=np.array([line.start]),
+        field_steps=np.array([line.step]),
+        field_indptr=offsets([len(fields)]),
+        fields=fields,
+        member_indptr=offsets([len(members)]),
+        neurons=members.neurons,
+        delays=members.centres,
+        widths=members.widths,
+        participation=taking_part(spikes, own.spikes, indptr)[members.neurons] / max(len(whole), 1),
+        occurrence_scores=motif.scores,
+        spike_indptr=indptr,
+        spikes=own.spikes,
+    )
+
+
 def described(
     motif: Motif, others: Sequence[Motif], trial_starts: np.ndarray, bin_size: float
 ) -> MotifTable:
@@ -116,59 +184,14 @@ def described(
     # Rounding to nanoseconds keeps neurons that fire together in the order of their ids.
     delays = np.round(centres - centres.min(), 9)
     order = np.lexsort((members.neurons, delays))
-    members, delays = members.take(order), delays[order]
+    members = replace(members, centres=delays).take(order)
     whole = whole.moved(lambda positions: positions - centres.min())
 
-    width, last = motif.fields.prior.width, float(delays[-1])
-    paths = _played(whole, spikes, last, period, 2 * width)
+    last, clocks = float(delays.max()), trial_starts - spikes.trial_edges[:-1]
+    paths = played(whole, spikes, last, period, 2 * motif.fields.prior.width)
     trials = spikes.trial_of(paths.times.mean(axis=1))
-    owners, times, positions = _knots(paths, (trial_starts - spikes.trial_edges[:-1])[trials])
-    knots, speeds = offsets(np.bincount(owners)), 1 / paths.paces()
-    edges = np.column_stack([knots[:-1], knots[1:] - 1])
-    spans, duration = np.round(positions[edges], 9), round(last + bin_size, 9)
-    # The last member's bin is played too.
-    is_whole = np.isin(spans[:, 1], (0, last))
-    spans[spans == last] = duration
-    tails = (times[edges[:, 1]] + bin_size / np.abs(speeds))[is_whole], spans[is_whole, 1]
-    times, positions = (
-        np.insert(a, knots[1:][is_whole], b) for a, b in zip((times, positions), tails, strict=True)
-    )
-    knots = knots + offsets(is_whole)
-    times = np.round(times, 9)
-    if period:
-        spans = np.where((spans < 0) | (spans > duration), spans % period, spans).clip(0, period)
-
+    table = occurrence_table(paths, clocks, trials, last, period, bin_size)
     line = Line.over(
         whole.positions.min(), whole.positions.max(), motif.likelihood.line.step, period
     )
-    fields = _fields(motif, whole, members, line).astype(np.float32).ravel()
-    return MotifTable(
-        scores=np.array([motif.scores.sum()]),
-        pvalues=np.ones(1),
-        durations=np.array([duration]),
-        jitters=np.array([width]),
-        periods=np.array([period]),
-        explained=np.array([motif.gain / math.log(2) / len(spikes.times)]),
-        field_starts=np.array([line.start]),
-        field_steps=np.array([line.step]),
-        field_indptr=offsets([len(fields)]),
-        fields=fields,
-        member_indptr=offsets([len(members)]),
-        neurons=members.neurons,
-        delays=delays,
-        widths=members.widths,
-        participation=counts[members.neurons] / len(paths),
-        onset_indptr=offsets([len(paths)]),
-        trials=trials[paths.indptr[:-1]],
-        onsets=times[knots[:-1]],
-        stops=times[knots[1:] - 1],
-        span_firsts=spans[:, 0],
-        span_lasts=spans[:, 1],
-        speeds=speeds,
-        occurrence_scores=motif.scores,
-        knot_indptr=knots,
-        knot_times=times,
-        knot_positions=positions,
-        spike_indptr=indptr,
-        spikes=own.spikes,
-    )
+    return with_members(table, motif, whole, members, own, line)

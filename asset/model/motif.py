@@ -118,7 +118,7 @@ def _scored(likelihood: Likelihood, paths: Paths, costs: np.ndarray) -> Motif:
     return Motif(likelihood, paths, evidence, scores, costs, scores - costs)
 
 
-def _joined(paths: Paths, activity: Activity, fields: Fields, step: float) -> np.ndarray:
+def occurrence_numbers(paths: Paths, activity: Activity, fields: Fields, step: float) -> np.ndarray:
     """The occurrence of each path. One goes on after a silence, or after time that is missing."""
     times, positions = paths.ends(paths.times), paths.ends(paths.positions)
     trials = activity.spikes.trial_of(times + np.array([0.25, -0.25]) * step)
@@ -166,11 +166,7 @@ def occurrences(search: PathSearch, states: np.ndarray) -> Motif:
     """The decoded paths that move, each once."""
     likelihood, (paths, costs) = search.likelihood, search.paths(states)
     fields, step = likelihood.fields, likelihood.line.step
-    # An occurrence begins and ends in motion.
-    moves, costs = np.append(0, np.cumsum(paths.speeds != 0)), paths.sums(costs)
-    before, after = moves[paths.indptr[paths.owners]], moves[paths.indptr[paths.owners + 1]]
-    costs = costs[np.diff(moves[paths.indptr]) > 0]
-    found = _scored(likelihood, paths.segments((moves[1:] > before) & (moves[:-1] < after)), costs)
+    found = _scored(likelihood, paths.in_motion(), paths.sums(costs)[paths.sums(paths.speeds != 0) > 0])
 
     def moving(motif: Motif, share: float) -> Motif:
         standing = likelihood.standing_scores(motif.evidence, len(motif.costs))
@@ -183,7 +179,7 @@ def occurrences(search: PathSearch, states: np.ndarray) -> Motif:
     found = moving(found, _USUAL_ORDER / 2)
     if not len(found.paths):
         return found
-    numbers = _joined(found.paths, likelihood.activity, fields, step)
+    numbers = occurrence_numbers(found.paths, likelihood.activity, fields, step)
     paths = replace(found.paths, owners=numbers[found.paths.owners])
     if not fields.period:
         return moving(_scored(likelihood, paths, np.bincount(numbers, found.costs)), _USUAL_ORDER)

@@ -76,6 +76,12 @@ class Paths:
         """The paths that a mask chooses."""
         return self.segments(chosen[self.owners])
 
+    def in_motion(self) -> Self:
+        """Without the pauses before each path's first move and after its last."""
+        moves = np.append(0, np.cumsum(self.speeds != 0))
+        before, after = moves[self.indptr[self.owners]], moves[self.indptr[self.owners + 1]]
+        return self.segments((moves[1:] > before) & (moves[:-1] < after))
+
     def with_those_of(self, other: "Paths") -> "Paths":
         """The paths of both, in the order in which they start."""
         starts = np.concatenate([each.ends(each.times)[:, 0] for each in (self, other)])

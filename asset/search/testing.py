@@ -32,12 +32,6 @@ class Findings(NamedTuple):
     group_table: GroupTable
 
 
-def _gaps(binned: BinnedSpikes) -> np.ndarray:
-    """As in :class:`Activity`. Trials are rounded to whole bins, and so may seem to overlap."""
-    gaps = np.diff(binned.trial_starts) - np.diff(binned.trial_edges)[:-1]
-    return np.append(0, np.where(binned.shared_clock & (gaps > -binned.bin_size), gaps, np.inf))
-
-
 @dataclass(frozen=True, eq=False)
 class TestedSearch:
     """Its outcome depends on these fields and the spikes alone."""
@@ -63,7 +57,7 @@ class TestedSearch:
         significant = np.flatnonzero(pvalues <= self.alpha)
         significant = significant[np.argsort([-tested[k].gain for k in significant], kind="stable")]
 
-        activity = Activity.of(spikes, _gaps(binned))
+        activity = Activity.of(spikes, binned.gaps)
         choice = Choice(Refitter(searcher.decode_paths, activity, TOLERANCE * self.durations[1]))
         advance = searcher.begin(len(significant) + 1, "fitting motifs")
         for k in significant:

@@ -68,6 +68,13 @@ class BinnedSpikes:
         """The bounds of the trials, laid end to end from 0."""
         return self.raster.trial_edges * self.bin_size
 
+    @property
+    def gaps(self) -> np.ndarray:
+        """The time that was not recorded before each trial; infinite where the clocks differ."""
+        gaps = np.diff(self.trial_starts) - np.diff(self.trial_edges)[:-1]
+        # Trials are rounded to whole bins, and so may seem to overlap.
+        return np.append(0, np.where(self.shared_clock & (gaps > -self.bin_size), gaps, np.inf))
+
     def end_to_end(self) -> SpikeTimes:
         """The listed spikes, on the clock of :attr:`trial_edges`."""
         listed, edges = self.listed, self.trial_edges

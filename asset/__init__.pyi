@@ -14,6 +14,7 @@ from .results import SSE as SSE
 from .results import Group as Group
 from .results import Matches as Matches
 from .results import Motif as Motif
+from .results import RateMaps as RateMaps
 from .results import Result as Result
 from .results import load as load
 from .spikes.recording import Recording as Recording

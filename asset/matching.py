@@ -1,6 +1,9 @@
 """Following a motif into other data."""
 
+import concurrent.futures
 import numbers
+import os
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,16 +11,18 @@ import quantities as pq
 
 from asset.core.checks import level, pair, random_seed, whole_number
 from asset.core.floats import default_float_errors
-from asset.matches.bands import SPEED_LIMITS, bands_of
-from asset.matches.events import Events
+from asset.core.threads import thread_map
+from asset.matches.bands import RESOLUTIONS, SPEED_LIMITS, bands_of
+from asset.matches.plan import Plan
 from asset.matches.table import tabulate_matches
+from asset.matches.verdicts import judged
 from asset.results import Matches
 from asset.results.history import with_history
 from asset.results.provenance import Trains, learnt_from
 from asset.results.result import library_versions
 from asset.results.templates import join_templates
 from asset.search.footprint import Allowance, Footprint, binning_within
-from asset.search.matches import EVENT_SHUFFLES, SCAN_SHUFFLES, MatchSearch
+from asset.search.matches import default_shuffles, search_templates
 from asset.search.searcher import Searcher
 from asset.spikes.binning import BinnedSpikes
 from asset.spikes.doubts import warn_of_events_outside
@@ -26,8 +31,8 @@ from asset.spikes.grid import DEFAULT_BIN_SIZE, bin_by_default
 from asset.spikes.intervals import read_intervals
 from asset.steps.clusters import Clusters
 
-_SHUFFLES = 19, 1_000_000
-_MOST_SCAN_SHUFFLES = 10_000
+#: The least and the most; fewer in an event could not give p <= 0.05.
+_EVENT_SHUFFLES, _SCAN_SHUFFLES = (19, 1_000_000), (5, 10_000)
 
 
 @with_history
@@ -46,6 +51,9 @@ def match(
     t_start: pq.Quantity | None = None,
     t_stop: pq.Quantity | None = None,
     backend: str = "auto",
+    max_memory: int | str | None = None,
+    executor: concurrent.futures.Executor | None = None,
+    checkpoint: str | os.PathLike[str] | None = None,
     progress: bool = True,
 ) -> Matches:
     """Find where given sequences occur, at which speed and direction, and how surely.
@@ -55,8 +63,9 @@ def match(
     spikes
         In any form that :func:`detect` takes.
     template
-        A :class:`Motif`, a mapping from ids to delays (each a Quantity), a list of these, or a
-        :class:`Result`, for all its motifs. Neurons are joined by id; at least 4 must be shared.
+        A :class:`Motif`, a mapping from ids to delays (each a Quantity), :class:`RateMaps`, a list
+        of these, or a :class:`Result`, for all its motifs. Neurons are joined by id; at least 4
+        must be shared. Templates that share most of their members compete for each match.
     speeds : (float, float)
         The lowest and highest factor on the template's pace, from 0.1 to 100. A lap of 4 s that
         is replayed in 150 ms has the speed 27.
@@ -68,16 +77,17 @@ def match(
     alpha : float
         The false discovery rate, over all templates.
     n_shuffles : int, optional
-        Of each template's order: by default 40 for a scan, and up to 9,999 for each event.
+        Of the spikes. By default 99 to 999 of each event, or 8 to 199 of a whole recording: the
+        more, the smaller the data are. They put no floor under the p-values.
     rng : int or numpy.random.Generator, optional
-        The same seed gives the same result on every backend.
-    trials, t_start, t_stop, backend, progress
+        The same seed gives the same result on every backend and executor.
+    trials, t_start, t_stop, backend, max_memory, executor, checkpoint, progress
         As for :func:`detect`.
 
     Returns
     -------
     Matches
-        With ``.onsets``, ``.stops``, ``.speeds``, ``.scores``, ``.pvalues`` and ``.qvalues``.
+        With ``.onsets``, ``.stops``, ``.spans``, ``.speeds``, ``.pvalues`` and ``.qvalues``.
 
     Examples
     --------
@@ -91,39 +101,41 @@ def match(
     speeds, alpha, seed = _check_speeds(speeds), level(alpha), random_seed(rng)
     if not isinstance(reverse, bool | np.bool_):
         raise TypeError(f"reverse must be True or False, not {reverse!r}")
-    if n_shuffles is None:
-        n_shuffles = SCAN_SHUFFLES if events is None else EVENT_SHUFFLES
-    most = _MOST_SCAN_SHUFFLES if events is None else _SHUFFLES[1]
-    n_shuffles = whole_number(n_shuffles, "n_shuffles", _SHUFFLES[0], most)
+    if n_shuffles is not None:
+        limits = _SCAN_SHUFFLES if events is None else _EVENT_SHUFFLES
+        n_shuffles = whole_number(n_shuffles, "n_shuffles", *limits)
     bounds = np.empty((0, 2)) if events is None else read_intervals(events, "event")
-    with binning_within(Allowance.of(None), spikes, True, DEFAULT_BIN_SIZE) as spikes:
+    with binning_within(Allowance.of(max_memory), spikes, True, DEFAULT_BIN_SIZE) as spikes:
         binned = bin_by_default(spikes, False, trials=trials, t_start=t_start, t_stop=t_stop)
     binned, times, frame = without_scan_order(binned, True)
-    joined, bands = join_templates(template, binned), []
-    for number, each in enumerate(joined):
-        if not (own := bands_of(number, each.query, speeds, bool(reverse), frame)):
-            raise ValueError(
-                f"at the speed {speeds[0]:g}, template {number} lasts "
-                f"{1000 * each.query.length / speeds[0]:.3g} ms, which is too short for these "
-                "spikes to show an order: give lower speeds, or leave it out"
-            )
-        bands += own
-    inside = None if events is None else _in_trials(bounds, binned)
+    joined, times = join_templates(template, binned), replace(times, frame=frame)
+    ranges = [bands_of(each.template, speeds, bool(reverse), frame) for each in joined]
+    if [] in ranges:
+        number = ranges.index([])
+        raise ValueError(
+            f"at the speed {speeds[0]:g}, template {number} lasts "
+            f"{1000 * joined[number].template.length / speeds[0]:.3g} ms, which is too short for "
+            "these spikes to show an order: give lower speeds, or leave it out"
+        )
+    inside, event_trials = (None, None) if events is None else _in_trials(bounds, binned)
     trains = Trains(binned, frame) if any(each.motif for each in joined) else None
     sources = [
         times.times[learnt_from(each.motif, trains)] if each.motif and trains else np.empty((0, 2))
         for each in joined
     ]
-    with Searcher(backend, progress=progress) as searcher:
+    with Searcher(backend, max_memory, executor, checkpoint, progress) as searcher:
         searcher.admit(Footprint.of(spikes, True, binned.bin_size, binned.raster))
-        seed = searcher.identify(binned.raster, {}, seed)
-        queries = [each.query for each in joined]
-        sought = queries, bands, sources
-        search = MatchSearch(searcher, backend, times, *sought, alpha, n_shuffles, seed)
-        judged = search.everywhere() if inside is None else search.within(inside)
-    motifs, rows = tabulate_matches(judged, times, binned.trial_starts, binned.bin_size)
-    settings = {"speeds": speeds, "reverse": bool(reverse), "alpha": alpha}
-    settings |= {"n_shuffles": n_shuffles, "bin_size": binned.bin_size}
+        plans = thread_map(
+            lambda k: Plan.of(joined[k].template, ranges[k], times, binned.gaps, inside),
+            range(len(joined)),
+        )
+        settings: dict[str, Any] = {"speeds": speeds, "reverse": bool(reverse), "alpha": alpha}
+        settings["n_shuffles"] = n_shuffles = n_shuffles or default_shuffles(plans)
+        settings |= {"bin_size": binned.bin_size, "resolutions": RESOLUTIONS}
+        found, seed = search_templates(searcher, binned.raster, plans, settings, seed)
+    verdicts = judged(plans, found, sources, n_shuffles, alpha)
+    clocks = binned.trial_starts - times.trial_edges[:-1]
+    motifs, rows = tabulate_matches(verdicts, clocks, event_trials, binned.bin_size)
     return Matches(
         *(binned, settings, seed, library_versions(), Clusters()),
         motif_table=motifs,
@@ -144,8 +156,8 @@ def _check_speeds(speeds: Any) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def _in_trials(bounds: np.ndarray, binned: BinnedSpikes) -> Events:
-    """Each event cut to the trial that holds most of it. One in no trial gets no length."""
+def _in_trials(bounds: np.ndarray, binned: BinnedSpikes) -> tuple[np.ndarray, np.ndarray]:
+    """Each event cut to the trial that holds most of it, and that trial, or no length and -1."""
     if not binned.shared_clock:
         raise ValueError(
             "events need one clock, but each of these trials has a clock of its own: give the "
@@ -170,4 +182,4 @@ def _in_trials(bounds: np.ndarray, binned: BinnedSpikes) -> Events:
             f"{(starts + lengths).max():.12g} s"
         )
     warn_of_events_outside(stop > first)
-    return Events(first, stop, np.where(stop > first, trials, -1))
+    return np.column_stack([first, stop]), np.where(stop > first, trials, -1)

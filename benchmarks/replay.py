@@ -18,7 +18,19 @@ BURSTS = (
     "assemblies",
     "assemblies of neighbours",
     "loose assemblies of neighbours",
+    "a rival order",
+    "a bump that jumps",
 )
+
+
+def _jumping_bump(
+    starts: np.ndarray, generator: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """The times and cells of 22 spikes in each burst. The bump stays for 20 to 50 ms at a place."""
+    since = generator.random((len(starts), 22)) * 0.15
+    stays = (since / generator.uniform(0.02, 0.05, (len(starts), 1))).astype(int)
+    places = np.take_along_axis(generator.uniform(0, MEMBERS - 1, (len(starts), 8)), stays, 1)
+    return starts[:, None] + since, np.rint(generator.normal(places, 1.5))
 
 
 def simulated_bursts(
@@ -40,11 +52,17 @@ def simulated_bursts(
         )
         since = (generator.random((17, 150)) * 0.15)[places // 6]
         since += generator.normal(0, 0.008 if "loose" in kind else 0.003, since.shape)
+    if kind == "a rival order":
+        since[:MEMBERS] = generator.permutation(np.linspace(0, 0.15, MEMBERS))[:, None]
+        since[:MEMBERS] += generator.normal(0, 0.005, (MEMBERS, 150))
     is_active[:MEMBERS, is_replay] = False
+    bump = _jumping_bump(starts[~is_replay], generator) if kind == "a bump that jumps" else None
     noise = simulate.background("poisson", 100, 1 * pq.Hz, 300 * pq.s, rng=generator)
     trains = {}
     for cell, train in noise.items():
         times = (starts + since[cell])[is_active[cell]]
+        if bump is not None and cell < MEMBERS:
+            times = bump[0][bump[1] == cell]
         if kind == "cells that burst":
             times = np.add.outer(times, 0.005 * np.arange(1 + cell % 4)).ravel()
         trains[cell] = np.sort(np.append(train.magnitude, times)) * pq.s
@@ -58,6 +76,33 @@ def simulated_bursts(
     return spikes, np.column_stack([starts - 0.01, starts + 0.17]), planted
 
 
+def planted_parts(
+    orders: np.ndarray, share: float, generator: np.random.Generator, seconds: float = 120
+) -> tuple[asset.Recording, list[dict], np.ndarray, np.ndarray]:
+    """Every 2 s, a random part of one of these orders of cells, among 100 cells at 2 Hz.
+
+    Members are 8 ms apart, and fire with a chance of 0.8 and a jitter of 5 ms. Returns the spikes,
+    the templates, and each replay's start and stop and its template.
+    """
+    (count, size), starts = orders.shape, np.arange(0.5, seconds - 1, 2.0)
+    starts, n_played = starts + generator.random(len(starts)), round(share * size)
+    which = generator.integers(count, size=len(starts))
+    firsts = generator.integers(size - n_played + 1, size=(len(starts), 1))
+    cells = orders[which[:, None], firsts + np.arange(n_played)]
+    times = generator.normal(starts[:, None] + 0.008 * np.arange(n_played), 0.005)
+    fires = generator.random(times.shape) < 0.8
+    noise = simulate.background("poisson", 100, 2 * pq.Hz, seconds * pq.s, rng=generator)
+    trains = {
+        cell: np.sort(np.append(train.magnitude, times[fires & (cells == cell)])) * pq.s
+        for cell, train in noise.items()
+    }
+    templates = [
+        dict(zip(row, 8 * np.arange(size) * pq.ms, strict=True)) for row in orders.tolist()
+    ]
+    spikes = asset.Recording(trains, t_start=0 * pq.s, t_stop=seconds * pq.s)
+    return spikes, templates, starts[:, None] + [0, 0.008 * (n_played - 1)], which
+
+
 def flat(spikes: asset.Recording) -> tuple[np.ndarray, np.ndarray]:
     """The times in seconds, ascending, and their ids."""
     times = np.concatenate([train.magnitude for train in spikes.values()])
@@ -68,13 +113,19 @@ def flat(spikes: asset.Recording) -> tuple[np.ndarray, np.ndarray]:
 def population_bursts(track: Track) -> np.ndarray:
     """Outside the laps: 80 to 600 ms above the mean rate, with 8 cells and a peak of 2.5 sigma.
 
-    The rate is counted in 5 ms and smoothed over 30 ms.
+    The rate is smoothed over 12 ms. Smoothed over 700 ms it must be under 1.1 times its mean, which
+    leaves out the time in which the animal runs.
     """
     (times, ids), laps = flat(track.spikes), np.concatenate(track.laps)
-    edges = np.arange(times[0], times[-1], 0.005)
-    rate = stats.zscore(ndimage.gaussian_filter1d(np.histogram(times, edges)[0] * 1.0, 6))
+    edges = np.arange(times[0], times[-1], 0.002)
+    counts = np.histogram(times, edges)[0] * 1.0
+    rate, slow = (
+        stats.zscore(ndimage.gaussian_filter1d(counts, 6)),
+        ndimage.gaussian_filter1d(counts, 350),
+    )
     runs = np.flatnonzero(np.diff(rate > 0, prepend=False, append=False)).reshape(-1, 2)
-    bursts = edges[runs[np.maximum.reduceat(rate, runs[:, 0]) > 2.5]]
+    is_calm = slow[runs.sum(axis=1) // 2] < 1.1 * counts.mean()
+    bursts = edges[runs[is_calm & (np.maximum.reduceat(rate, runs[:, 0]) > 2.5)]]
     lengths = bursts[:, 1] - bursts[:, 0]
     in_laps = ((bursts[:, :1] < laps[:, 1]) & (bursts[:, 1:] > laps[:, 0])).any(axis=1)
     n_cells = np.array([len(set(ids[first:stop])) for first, stop in times.searchsorted(bursts)])
@@ -85,6 +136,10 @@ def place_template(track: Track) -> dict[int, pq.Quantity]:
     """When each field's peak is passed in a lap of the median length at an even speed."""
     step = np.median(np.diff(track.laps[0])) / len(track.fields[1])
     return {key: peak * step * pq.s for key, peak in track.peaks.items()}
+
+
+def rate_maps(track: Track) -> asset.RateMaps:
+    return asset.RateMaps(track.fields, duration=np.median(np.diff(track.laps[0])) * pq.s)
 
 
 def spearman(track: Track, bursts: np.ndarray) -> np.ndarray:

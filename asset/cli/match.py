@@ -1,11 +1,12 @@
 """``asset match``: from a file of spikes and a saved result to a folder of matches."""
 
 import argparse
+import functools
 
 import asset
-from asset.cli import inputs, output
+from asset.cli import inputs, output, running
 from asset.cli.messages import tell
-from asset.cli.parser import MATCHING
+from asset.cli.parser import MATCHING, RUNNING
 from asset.core.wording import counted
 from asset.results import Motif, Result, load
 
@@ -26,12 +27,11 @@ def run(arguments: argparse.Namespace, notes: list[str]) -> None:
     """All that can fail quickly comes before the search."""
     saved = inputs.saved_result(arguments.motifs)
     output.check(arguments, saved, arguments.file, arguments.trials, arguments.events)
-    settings = inputs.given(arguments, [*MATCHING, "backend"])
+    settings = inputs.given(arguments, MATCHING | RUNNING)
     settings |= inputs.intervals(arguments, "trials") | inputs.intervals(arguments, "events")
-    settings["progress"] = not arguments.no_progress
     if arguments.forward_only:
         settings["reverse"] = False
     source = load(saved)
     templates = _chosen(source, arguments.motif, notes) if arguments.motif else source
-    matches = asset.match(inputs.recording(arguments), templates, **settings)
-    output.deliver(matches, arguments, notes)
+    search = functools.partial(asset.match, inputs.recording(arguments), templates)
+    output.deliver(running.run(search, settings, arguments), arguments, notes)

@@ -91,7 +91,7 @@ RUNNING = {
 MATCHING = {
     "speeds": _option(float, ("LOW", "HIGH"), "factors on a motif's pace; by default 0.5 2"),
     "alpha": _option(float, "LEVEL", "the false discovery rate"),
-    "n_shuffles": _option(int, "N", "by default 40 for a scan, and up to 9999 for each event"),
+    "n_shuffles": _option(int, "N", "of the spikes; by default the more, the smaller the data"),
     **{name: SEARCH[name] for name in ("t_start", "t_stop", "rng")},
 }
 _ALIASES = {"rng": ["--seed"], "n_shuffles": ["--shuffles"]}
@@ -140,15 +140,15 @@ def _add_recording(parser: Any) -> None:
     _add_intervals(parser, "trials")
 
 
-def _add_running(parser: Any, options: dict[str, dict[str, Any]]) -> None:
-    running = _add(parser, "running", options)
+def _add_running(parser: Any) -> None:
+    running = _add(parser, "running", RUNNING)
     running.add_argument("--no-progress", action="store_true", help="show no progress bar")
 
 
 def _add_detect(parser: Any) -> None:
     _add_recording(parser)
     _add(parser, "search (the report lists the values used)", SEARCH)
-    _add_running(parser, RUNNING)
+    _add_running(parser)
 
 
 def _add_match(parser: Any) -> None:
@@ -162,7 +162,7 @@ def _add_match(parser: Any) -> None:
         "--events", metavar="FILE", help="a table of starts and stops to test one by one"
     )
     _add_intervals(parser, "events")
-    _add_running(parser, {"backend": RUNNING["backend"]})
+    _add_running(parser)
 
 
 def build() -> argparse.ArgumentParser:

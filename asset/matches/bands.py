@@ -1,95 +1,101 @@
-"""A template in seconds, and the bands of speeds at which it is scored on each grid."""
+"""The widths and speeds at which a template is sought, each with its likelihood and its motion."""
 
+import itertools
 import math
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from asset.backends.templates import MAX_PACES, Templates
-from asset.templates.template import UNIT_PACE, both_ways
+from asset.backends.paths import CHUNK, MAX_SPEEDS, SPEED_SHIFT
+from asset.matches.template import Template
+from asset.model.activity import Activity
+from asset.model.decoding import FINEST_STEP, Likelihood
+from asset.model.fields import Line
+from asset.model.motion import Motion
 
 #: The speeds that a user may ask for.
 SPEED_LIMITS = (0.1, 100.0)
-#: Fewer members cannot come in an order that is rarer than one in twenty.
-LEAST_MEMBERS = 4
 #: In another state a sequence may be tighter or looser than where it was learnt. So it is sought
-#: at these numbers of precisions to its length, and at its own where that is much finer.
-RESOLUTIONS, _FINEST_RESOLUTION = (12, 32), 128
-FINEST_PRECISION = 0.001
-#: Between two speeds, a template's length changes by at most this many bins.
-_STEP_BINS = 2.5
-#: Delays count in parts of a bin, so that only the shifted delay is rounded.
-PARTS_OF_BIN = 4
-
-
-@dataclass(frozen=True, eq=False)
-class Query:
-    """A template to seek, in the neuron indices of the data."""
-
-    neurons: np.ndarray
-    #: In seconds from the first, ascending.
-    delays: np.ndarray
-    #: The standard deviation of a spike about its delay, or NaN.
-    jitter: float
-
-    @property
-    def length(self) -> float:
-        return float(self.delays[-1])
-
-    @property
-    def places(self) -> np.ndarray:
-        """The delays from the middle, as shares of the length."""
-        return np.round(self.delays / self.length - 0.5, 9)
+#: with peaks of these numbers of widths to its length.
+RESOLUTIONS = (12, 32)
+#: A path moves at most so many positions in a bin, and a band's speeds span at most this factor.
+_MOST_MOVE, _SPEED_RANGE = 2.0, 13
+#: Between two speeds, the ends of a whole path move by about so many widths.
+_SPEED_STEP = 3.0
+#: A field adds at most this multiple of its member's usual rate, on average over a pass. So a spike
+#: out of place, as bursts of the population bring them, costs a path little.
+MOST_GAIN = 4.0
+#: In nats, what a path pays for each stretch at one speed; and in a scan, for entering.
+SEGMENT_COST, ENTRY_COST = 4.0, 4.0
+#: The mean of a pause in a scan, in lengths of the template.
+_USUAL_PAUSE = 0.1
+_NEVER = 1e3
 
 
 class Band(NamedTuple):
-    """A query at the speeds that one grid serves."""
+    """A template with peaks of one width, at a range of speeds."""
 
-    query: int
-    precision: float
-    #: The lowest speed, and the query's length in bins at that speed.
-    slowest: float
-    extent: float
-    #: int32, as a backend takes them.
-    paces: np.ndarray
-
-    def templates(self, orders: np.ndarray) -> Templates:
-        """One for each row of places, with the members numbered as in the query."""
-        count, size = orders.shape
-        members = np.tile(np.arange(size, dtype=np.int32), (count, 1))
-        delays = np.rint(orders * (self.extent * PARTS_OF_BIN)).astype(np.int32)
-        return Templates(members, delays, np.full(count, size, np.int32))
+    #: In seconds of the template.
+    width: float
+    #: At this speed a path moves by one width in a bin.
+    unit_speed: float
+    #: As multiples of that; negative backwards.
+    speeds: np.ndarray
 
     @property
-    def speeds(self) -> np.ndarray:
-        return self.slowest * UNIT_PACE / PARTS_OF_BIN / self.paces
+    def slowest(self) -> float:
+        return self.unit_speed * float(np.abs(self.speeds).min())
 
+    @property
+    def fastest(self) -> float:
+        return self.unit_speed * float(np.abs(self.speeds).max())
 
-def _resolutions(query: Query) -> list[float]:
-    own = min(query.length / max(query.jitter, 1e-9), _FINEST_RESOLUTION)
-    return [*RESOLUTIONS, *([own] if own > 1.5 * RESOLUTIONS[-1] else [])]
+    def line(self, template: Template) -> Line:
+        """In seconds at the unit speed."""
+        ends = np.array([-self.width, template.length + self.width, self.width, template.period])
+        low, high, step, period = (ends / self.unit_speed).tolist()
+        return Line.over(low, high, step, period, CHUNK)
+
+    def likelihood(self, template: Template, activity: Activity) -> Likelihood:
+        """``activity`` holds the members' spikes alone, so that their joint rate earns nothing."""
+        line, rates = self.line(template), activity.rates[template.neurons]
+        shapes = template.densities(line.positions * self.unit_speed, self.width) * template.length
+        usual = self.unit_speed * np.exp(np.log(np.abs(self.speeds)).mean())
+        means = np.minimum(template.masses * usual / template.length, MOST_GAIN * rates)
+        rows, fields = np.argsort(template.neurons), template.fields(self.width, self.unit_speed)
+        added = (means[:, None] * shapes)[None, rows].astype(np.float32)
+        tables = np.zeros(len(activity.weights), np.uint8)
+        return Likelihood.of_rates(activity, fields, line, template.neurons[rows], added, tables)
+
+    def motion(self, size: int, is_single: bool) -> Motion:
+        """A piece's single path cannot enter later than its start, and so waits there for free."""
+        speeds = np.rint(np.append(self.speeds, 0) * (1 << SPEED_SHIFT)) / (1 << SPEED_SHIFT)
+        costs, exits = SEGMENT_COST * (speeds != 0), np.zeros(size)
+        if is_single:
+            return Motion(exits + _NEVER, exits, speeds, costs, 0.0, 0.0, 0.0)
+        waiting = 1 / (_USUAL_PAUSE * size)
+        return Motion(exits + ENTRY_COST, exits, speeds, costs, ENTRY_COST, 0.0, waiting)
 
 
 def bands_of(
-    number: int, query: Query, speeds: tuple[float, float], reverse: bool, frame: float
-) -> list[Band]:
-    """Precisions double from one grid to the next, so that all queries share a few grids."""
-    finest, ranges = frame / 2 or FINEST_PRECISION, []
-    for resolution in _resolutions(query):
-        # The fastest speed of the grid with twice the finest precision.
-        top = query.length / resolution / finest / math.sqrt(2)
-        levels = [max(math.floor(math.log2(top / speed)) + 1, 0) for speed in speeds]
-        for level in range(levels[1], levels[0] + 1):
-            # Within two bins there is no order.
-            high = min(speeds[1], 2 * top / 2**level if level else query.length / finest / 2)
-            if (low := max(speeds[0], top / 2**level)) <= high:
-                ranges.append((finest * 2**level, low, high))
-    bands = []
-    for precision, low, high in ranges:
-        extent = query.length / low / precision
-        count = min(math.ceil(math.log(high / low) * extent / _STEP_BINS), MAX_PACES // 2 - 1)
-        paces = np.rint(np.geomspace(1, low / high, count + 1) * UNIT_PACE / PARTS_OF_BIN)
-        paces = (both_ways(paces) if reverse else paces).astype(np.int32)
-        bands.append(Band(number, precision, low, extent, paces))
-    return bands
+    template: Template, speeds: tuple[float, float], reverse: bool, frame: float
+) -> list[list[Band]]:
+    """By range of speeds, and then from fine to coarse. Empty if no pass could show an order."""
+    shortest = max(frame / 2, FINEST_STEP)
+    # Within a few bins there is no order.
+    low, high = speeds[0], min(speeds[1], template.length / shortest / 4)
+    if high < low:
+        return []
+
+    def band(width: float, slowest: float, fastest: float) -> Band:
+        steps = math.log(fastest / slowest) * template.length / width / 2 / _SPEED_STEP
+        count = min(math.ceil(steps) + 1, (MAX_SPEEDS - 1) // 2)
+        moves = _MOST_MOVE * np.geomspace(slowest / fastest, 1, count)
+        return Band(width, fastest / _MOST_MOVE, np.append(moves, -moves) if reverse else moves)
+
+    ranges, n_ranges = [], max(math.ceil(math.log(high / low, _SPEED_RANGE)), 1)
+    for slowest, fastest in itertools.pairwise(np.geomspace(low, high, n_ranges + 1).tolist()):
+        least = max(shortest * fastest / _MOST_MOVE, template.width / 2)
+        widths = sorted({max(template.length / each, least) for each in RESOLUTIONS})
+        ranges.append([band(width, slowest, fastest) for width in widths])
+    return ranges

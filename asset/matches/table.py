@@ -1,20 +1,25 @@
-"""Matches as flat arrays, with their false discovery rate and the motifs that they make up."""
+"""Matches as flat arrays, and the motifs that they make up."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from asset.backends.templates import log_likelihood_ratio
 from asset.core.columns import no_flags, no_floats, no_ints
 from asset.core.ranges import expand, offsets
-from asset.core.spike_times import SpikeTimes
-from asset.matches.bands import Query
-from asset.matches.peaks import Peaks
-from asset.model.rigid_table import completed_as_rigid
-from asset.model.table import MotifTable, joined, taking_part
-from asset.templates.evidence import KERNEL_RADIUS
+from asset.core.threads import thread_map
+from asset.matches.bands import Band
+from asset.matches.plan import Plan
+from asset.matches.verdicts import Tests, Verdict
+from asset.model.decoding import Likelihood
+from asset.model.description import occurrence_table, own_spikes, played, with_members
+from asset.model.motif import Motif, laps, occurrence_numbers, scored
+from asset.model.paths import Paths
+from asset.model.table import MotifTable, joined
+
+#: A path is set between the speeds that were tried by at most this share of its speed.
+_MOST_CORRECTION = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,88 +41,128 @@ class MatchTable:
     found: np.ndarray = no_flags()
     #: Whether the template was learnt from these very spikes.
     learnt: np.ndarray = no_flags()
+    #: The template's positions at the onset and at the stop.
+    span_firsts: np.ndarray = no_floats()
+    span_lasts: np.ndarray = no_floats()
+    #: Against the best rival; NaN without one.
+    log_odds: np.ndarray = no_floats()
 
 
-class Judged(NamedTuple):
-    """One query's matches with their tests."""
-
-    query: Query
-    peaks: Peaks
-    #: The event of each, or -1.
-    events: np.ndarray
-    #: Each one's spikes lie from its start to its stop.
-    bounds: np.ndarray
-    pvalues: np.ndarray
-    qvalues: np.ndarray
-    found: np.ndarray
-    learnt: np.ndarray
-    #: Of the template as a whole.
-    pvalue: float
+def _motif(likelihood: Likelihood, paths: Paths) -> Motif:
+    return scored(likelihood, paths, np.zeros(len(paths)))
 
 
-def _own_spikes(
-    spikes: SpikeTimes, query: Query, peaks: Peaks, bounds: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The members' spikes near their delays, those of each match, and their errors at speed 1."""
-    reaches = KERNEL_RADIUS * peaks.precisions
-    limits = peaks.bounds(query.length, reaches).clip(*bounds.T)
-    which, near = expand(*spikes.times.searchsorted(limits))
-    delays = np.full(spikes.n_neurons, np.inf)
-    delays[query.neurons] = query.delays - query.length / 2
-    errors = spikes.times[near] - peaks.middles[which]
-    errors -= delays[spikes.neurons[near]] / peaks.speeds[which]
-    kept = np.flatnonzero(np.abs(errors) < reaches[which])
-    indptr = offsets(np.bincount(which[kept], minlength=len(reaches)))
-    return near[kept], indptr, errors[kept] * peaks.speeds[which[kept]]
+def _between_speeds(likelihood: Likelihood, paths: Paths) -> Paths:
+    """Each segment on the line through its own spikes, whose speed need not be one of those tried."""
+    is_moving, times = paths.speeds != 0, likelihood.activity.spikes.times
+    middles, reach = paths.times.mean(axis=1), _MOST_CORRECTION * np.abs(paths.speeds)
+    own = own_spikes(_motif(likelihood, paths), [])
+    segments = paths.times[:, 0].searchsorted(times[own.spikes], "right") - 1
+    since, total = times[own.spikes] - middles[segments], partial(np.bincount, segments)
+    count, first, second, level, trend = (
+        total(each, len(middles))
+        for each in (np.ones(len(since)), since, since**2, own.errors, own.errors * since)
+    )
+    # A little weight at either end, with no error, steadies a segment that has few spikes.
+    count, second = count + 0.5, second + paths.durations**2 / 8
+    slopes = ((count * trend - first * level) / (count * second - first**2)).clip(-reach, reach)
+    errors = ((level - slopes * first) / count)[:, None]
+    errors = errors + slopes[:, None] * (paths.times - middles[:, None])
+    return replace(paths, positions=paths.positions - errors * is_moving[:, None])
+
+
+def _occurrences(plan: Plan, paths: Paths, band: Band, speed: float) -> Paths:
+    """The paths of a scan as :func:`detect` counts them: joined across gaps, and cut into laps."""
+    fields, at_speed = plan.template.fields(band.width, speed), paths.moved(lambda x: x / speed)
+    numbers = occurrence_numbers(at_speed, plan.activity, fields, band.width / speed)
+    paths = replace(paths, owners=numbers[paths.owners])
+    return laps(paths, plan.template.period) if plan.template.period else paths
+
+
+def _best_parts(parts: Paths, wholes: Paths, tests: Tests) -> Tests:
+    """For each of ``wholes``, the test of the best of the ``parts`` that it overlaps."""
+    (starts, stops), (firsts, lasts) = (each.ends(each.times).T for each in (parts, wholes))
+    ranges = zip(stops.searchsorted(firsts + 1e-9), starts.searchsorted(lasts), strict=True)
+    # NaN is the least here, so an occurrence is learnt if any part is.
+    best = [low + tests.pvalues[low : max(high, low + 1)].argmin() for low, high in ranges]
+    return tests.take(np.array(best, np.int64))
+
+
+def _reordered(table: MotifTable, order: np.ndarray) -> MotifTable:
+    """One motif's occurrences in this order."""
+    names = "trials onsets stops span_firsts span_lasts speeds occurrence_scores".split()
+    columns = {name: getattr(table, name)[order] for name in names}
+    for group, names in ("knot", ["knot_times", "knot_positions"]), ("spike", ["spikes"]):
+        indptr = getattr(table, f"{group}_indptr")
+        _, indices = expand(indptr[order], indptr[order + 1])
+        columns |= {name: getattr(table, name)[indices] for name in names}
+        columns[f"{group}_indptr"] = offsets(np.diff(indptr)[order])
+    return replace(table, **columns)
 
 
 def _tables(
-    number: int, judged: Judged, spikes: SpikeTimes, clocks: np.ndarray, bin_size: float
+    number: int, verdict: Verdict, clocks: np.ndarray, trials: np.ndarray | None, bin_size: float
 ) -> tuple[MotifTable, MatchTable]:
-    query, peaks, found = judged.query, judged.peaks, judged.found
-    duration = round(query.length + bin_size, 9)
-    onsets = peaks.bounds(query.length)[0] + clocks[peaks.trials]
-    onsets, scores = np.round(onsets, 9), log_likelihood_ratio(peaks.scores, len(query.neurons))
-    own, indptr, errors = _own_spikes(spikes, query, peaks.take(found), judged.bounds[found])
-    motif = MotifTable(
-        scores=np.array([scores[found].sum()]),
-        pvalues=np.array([judged.pvalue]),
-        durations=np.array([duration]),
-        jitters=np.array([np.sqrt(np.mean(errors**2)) if len(errors) else query.jitter]),
-        member_indptr=offsets([len(query.neurons)]),
-        neurons=query.neurons,
-        delays=query.delays,
-        participation=taking_part(spikes, own, indptr)[query.neurons] / max(found.sum(), 1),
-        onset_indptr=offsets([found.sum()]),
-        trials=peaks.trials[found],
-        onsets=onsets[found],
-        speeds=peaks.speeds[found],
-        occurrence_scores=scores[found],
-        spike_indptr=indptr,
-        spikes=own,
+    plan, found, tests, pvalue = verdict
+    template, spikes = plan.template, plan.activity.spikes
+    is_found = tests.found if trials is None else tests.found[found.pieces]
+    # All are described with the peaks that fit most of them, at their usual speed.
+    finest, speed = plan.ranges[0][0], 1.0
+    band = Band(finest.width, 1.0, np.array([finest.slowest, plan.ranges[-1][0].fastest]))
+    if is_found.any():
+        speed = float(np.median(1 / np.abs(found.paths.paces()[is_found])))
+        band = Band(
+            float(np.quantile(found.widths[is_found], 0.5, method="lower")), 1.0, np.array([speed])
+        )
+    likelihood, paths = band.likelihood(template, plan.activity), found.paths
+    if trials is None:
+        parts = paths.take(is_found)
+        paths = _occurrences(plan, parts, band, speed) if len(parts) else parts
+        tests = _best_parts(parts, paths, tests.take(is_found))
+    paths, last = _between_speeds(likelihood, paths), float(template.delays[-1])
+
+    def table_of(paths: Paths) -> MotifTable:
+        paths = played(paths, spikes, last, template.period, 2 * finest.width)
+        own = spikes.trial_of(paths.times.mean(axis=1))
+        return occurrence_table(paths, clocks, own, last, template.period, bin_size)
+
+    rows = np.arange(len(paths)) if trials is None else found.pieces
+    every, motif = table_of(paths), _motif(likelihood, paths)
+    columns = np.full((6, len(tests.found)), np.nan)
+    times, spans = (every.onsets, every.stops), (every.span_firsts, every.span_lasts)
+    columns[:, rows] = *times, every.speeds, motif.scores, *spans
+    matches = MatchTable(
+        np.full(len(tests.found), number),
+        np.full(len(rows), -1) if trials is None else np.arange(len(trials)),
+        every.trials if trials is None else trials,
+        *columns[:4],
+        *(tests.pvalues, tests.qvalues, tests.found, tests.learnt),
+        *(*columns[4:], tests.log_odds),
     )
-    return motif, MatchTable(
-        motifs=np.full(len(onsets), number),
-        events=judged.events,
-        trials=peaks.trials,
-        onsets=onsets,
-        stops=onsets + duration / np.abs(peaks.speeds),
-        speeds=peaks.speeds,
-        scores=scores,
-        pvalues=judged.pvalues,
-        qvalues=judged.qvalues,
-        found=found,
-        learnt=judged.learnt,
+
+    # The occurrences come in the order of their rows, which for events is as they were given.
+    motif = motif.take(tests.found[rows])
+    own, peaks = own_spikes(motif, []), motif.fields.peaks
+    members = peaks.take(peaks.neurons.searchsorted(template.neurons))
+    table = with_members(table_of(motif.paths), motif, motif.paths, members, own, likelihood.line)
+    jitter = np.sqrt(np.mean(own.errors**2)) if len(own.errors) else template.width or np.nan
+    table = replace(
+        table,
+        pvalues=np.array([pvalue]),
+        jitters=np.array([jitter]),
+        explained=np.full(1, np.nan),
+        spikes=plan.indices[own.spikes],
     )
+    return _reordered(table, np.argsort(rows[tests.found[rows]])), matches
 
 
 def tabulate_matches(
-    judged: Sequence[Judged], spikes: SpikeTimes, trial_starts: np.ndarray, bin_size: float
+    verdicts: Sequence[Verdict], clocks: np.ndarray, trials: np.ndarray | None, bin_size: float
 ) -> tuple[MotifTable, MatchTable]:
-    """A motif for each query, with or without occurrences."""
-    clocks = trial_starts - spikes.trial_edges[:-1]
-    pairs = [_tables(k, each, spikes, clocks, bin_size) for k, each in enumerate(judged)]
+    """A motif for each template, with or without occurrences. ``trials`` are those of events."""
+    pairs = thread_map(
+        lambda k: _tables(k, verdicts[k], clocks, trials, bin_size), range(len(verdicts))
+    )
     parts = (vars(rows).values() for rows in (MatchTable(), *(rows for _, rows in pairs)))
     columns = map(np.concatenate, zip(*parts, strict=True))
-    motifs = joined([motif for motif, _ in pairs])
-    return completed_as_rigid(motifs, spikes, trial_starts, bin_size), MatchTable(*columns)
+    return joined([motif for motif, _ in pairs]), MatchTable(*columns)

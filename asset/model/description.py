@@ -95,7 +95,7 @@ def _knots(paths: Paths, clocks: np.ndarray) -> tuple[np.ndarray, np.ndarray, np
     # Two segments that meet share a knot.
     meets = (np.diff(paths.owners) == 0) & (times[1:, 0] - times[:-1, 1] < 1e-9)
     positions[1:, 0][meets] = (positions[1:, 0] + positions[:-1, 1])[meets] / 2
-    is_kept = np.column_stack([np.ones(len(times), bool), np.append(~meets, True)])
+    is_kept = np.column_stack([np.ones(len(times), bool), np.append(~meets, True)[: len(times)]])
     return np.repeat(paths.owners, is_kept.sum(axis=1)), times[is_kept], positions[is_kept]
 
 

@@ -106,13 +106,14 @@ class Motif:
         # Beyond its first and last peak, a motif may well reach into its neighbour.
         inner = values * ((positions >= low) & (positions <= high))
         left, own, whole = (
-            np.bincount(owners, each, len(self.costs)) for each in (values * shares, inner * shares, inner)
+            np.bincount(owners, each, len(self.costs))
+            for each in (values * shares, inner * shares, inner)
         )
         is_kept = (left > self.costs) & (own >= np.minimum(_OWN * whole, whole))
         return replace(self, gains=left - self.costs).take(is_kept)
 
 
-def _scored(likelihood: Likelihood, paths: Paths, costs: np.ndarray) -> Motif:
+def scored(likelihood: Likelihood, paths: Paths, costs: np.ndarray) -> Motif:
     evidence = likelihood.evidence(paths)
     scores = likelihood.scores(evidence, len(paths))
     return Motif(likelihood, paths, evidence, scores, costs, scores - costs)
@@ -129,7 +130,9 @@ def occurrence_numbers(paths: Paths, activity: Activity, fields: Fields, step: f
     jumps = (jumps + period / 2) % period - period / 2 if period else jumps
     tolerance, steady = max(_NEARLY * fields.length, 2 * step), gaps / np.abs(paces[:-1]).clip(1e-9)
     is_same = (jumps > -tolerance) & (jumps < np.minimum(steady, 2 * tolerance) + tolerance)
-    is_same = (is_same | (np.abs(jumps - steady) < tolerance)) & (gaps < _LONGEST_SILENCE * fields.length)
+    is_same = (is_same | (np.abs(jumps - steady) < tolerance)) & (
+        gaps < _LONGEST_SILENCE * fields.length
+    )
     is_same &= (paces[1:] * paces[:-1] > 0) | (gaps < step)
     is_same &= (gaps < tolerance) | (not period)
     return np.append(0, np.cumsum(~is_same))[: len(paths)]
@@ -166,7 +169,9 @@ def occurrences(search: PathSearch, states: np.ndarray) -> Motif:
     """The decoded paths that move, each once."""
     likelihood, (paths, costs) = search.likelihood, search.paths(states)
     fields, step = likelihood.fields, likelihood.line.step
-    found = _scored(likelihood, paths.in_motion(), paths.sums(costs)[paths.sums(paths.speeds != 0) > 0])
+    found = scored(
+        likelihood, paths.in_motion(), paths.sums(costs)[paths.sums(paths.speeds != 0) > 0]
+    )
 
     def moving(motif: Motif, share: float) -> Motif:
         standing = likelihood.standing_scores(motif.evidence, len(motif.costs))
@@ -182,10 +187,10 @@ def occurrences(search: PathSearch, states: np.ndarray) -> Motif:
     numbers = occurrence_numbers(found.paths, likelihood.activity, fields, step)
     paths = replace(found.paths, owners=numbers[found.paths.owners])
     if not fields.period:
-        return moving(_scored(likelihood, paths, np.bincount(numbers, found.costs)), _USUAL_ORDER)
+        return moving(scored(likelihood, paths, np.bincount(numbers, found.costs)), _USUAL_ORDER)
     paths = laps(paths, fields.period)
     # The laps share the cost of their path by their time.
     edges = found.paths.ends(found.paths.times).ravel()
     paid = np.repeat(np.append(0, np.cumsum(found.costs)), 2)[1:-1]
     costs = np.diff(np.interp(paths.ends(paths.times), edges + 1e-12 * np.arange(len(edges)), paid))
-    return moving(_scored(likelihood, paths, costs[:, 0]), _USUAL_ORDER)
+    return moving(scored(likelihood, paths, costs[:, 0]), _USUAL_ORDER)

@@ -76,11 +76,15 @@ class Paths:
         """The paths that a mask chooses."""
         return self.segments(chosen[self.owners])
 
+    def trimmed(self, chosen: np.ndarray) -> Self:
+        """Each path from the first to the last of its segments that a mask chooses."""
+        counts = np.append(0, np.cumsum(chosen))
+        before, after = counts[self.indptr[self.owners]], counts[self.indptr[self.owners + 1]]
+        return self.segments((counts[1:] > before) & (counts[:-1] < after))
+
     def in_motion(self) -> Self:
         """Without the pauses before each path's first move and after its last."""
-        moves = np.append(0, np.cumsum(self.speeds != 0))
-        before, after = moves[self.indptr[self.owners]], moves[self.indptr[self.owners + 1]]
-        return self.segments((moves[1:] > before) & (moves[:-1] < after))
+        return self.trimmed(self.speeds != 0)
 
     def with_those_of(self, other: "Paths") -> "Paths":
         """The paths of both, in the order in which they start."""

@@ -18,9 +18,9 @@ def _events(ax: Any, result: Matches, tested: np.ndarray, color: str) -> None:
         if (own := result.found[rows] == is_found).any():
             look = {"color": color} if is_found else {"mfc": "none", "mec": style.DARK}
             ax.plot(expected[own], pvalues[own], "o", ms=4, label=label, **look)
-    floor = result.smallest_pvalue
-    label = f"floor of the shuffles: {pvalue_statement(floor, floor)}"
-    ax.axhline(floor, color=style.DARK, ls=":", lw=1, label=label)
+    if floor := result.smallest_pvalue:
+        label = f"floor of the shuffles: {pvalue_statement(floor, floor)}"
+        ax.axhline(floor, color=style.DARK, ls=":", lw=1, label=label)
     ax.set(xscale="log", xlabel="The p that chance would give at this rank", ylabel="Event's p")
     style.log_axis(ax.xaxis)
     ax.invert_xaxis()

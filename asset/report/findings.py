@@ -3,7 +3,7 @@
 import numpy as np
 
 from asset.core.wording import counted, pvalue_text, time_text
-from asset.matches.bands import LEAST_MEMBERS
+from asset.matches.template import LEAST_MEMBERS
 from asset.plot.patterns import keeps_only_bins
 from asset.report.explorer import MOST_SSES
 from asset.results import Matches, Motif, Result
@@ -29,8 +29,8 @@ def terms(result: Result) -> dict[str, str]:
     """The words that the first table needs, each with its meaning."""
     if isinstance(result, Matches):
         return {
-            "Motif": "One of the given templates: a set of neurons, each with a delay. Each time "
-            "they fire in that order, at any of the speeds sought, is an occurrence.",
+            "Motif": "One of the given templates: a set of neurons, each with a field along it. "
+            "Each time they play it or a part of it, at the speeds sought, is an occurrence.",
             "p": "Whether the motif occurs more than chance at all, corrected for the number of "
             "templates. Each occurrence has a p-value of its own, and a q-value for the false "
             "discovery rate.",

@@ -261,7 +261,7 @@ def methods(result: Result) -> str:
     """How this result was obtained, to adapt for a paper. Blank lines part the paragraphs."""
     check_result(result)
     if isinstance(result, Matches):
-        paragraphs = match_paragraphs(result, _score())
+        paragraphs = match_paragraphs(result)
     else:
         paragraphs = _detect_paragraphs(result)
     if result.seed is not None:

@@ -35,11 +35,11 @@ def settings_table(result: Result) -> list[list[str]]:
     """The heading, then the rows. The last column is left out where a file does not say."""
     given = result.history.given
     # No call takes these. Of the precisions, only those in the methods had blocks enough.
-    derived = "bin_size" if isinstance(result, Matches) else "precisions"
+    derived = ("bin_size", "resolutions") if isinstance(result, Matches) else ("precisions",)
     values = {
         name: value
         for name, value in (result.settings | {"rng": result.seed}).items()
-        if name != derived
+        if name not in derived
     }
     extents = {"trials": counted(len(result.spikes.trial_starts), "trial")}
     if isinstance(result, Matches):

@@ -29,6 +29,7 @@ _MEANINGS = {
     "occurrence": "The index of the occurrence within its motif, from 0.",
     "pvalue": "The p-value against shuffles of the order. NaN where learnt.",
     "qvalue": "The p-value corrected for the false discovery rate. NaN where learnt.",
+    "log_odds": "The natural logarithm of the odds against the best rival template.",
     "learnt": "Whether it overlaps an occurrence that the motif was learnt from.",
     "event": "The index of the event among those that were given, from 0.",
 }

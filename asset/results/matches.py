@@ -23,7 +23,8 @@ class Matches(Result):
 
     The arrays have one entry for each match, by template and then by time. With ``events`` they
     have one for each template in each event, in the order given. An event in which fewer than
-    four members fired has NaN.
+    four members fired is not tested and has NaN. One that holds no path has p = 1, and NaN for
+    what describes a path.
 
     Attributes
     ----------
@@ -60,13 +61,26 @@ class Matches(Result):
 
     @property
     def onsets(self) -> pq.Quantity:
-        """When the template starts. A match of a part of it may reach beyond its event."""
+        """When what was played starts."""
         return self.match_table.onsets * pq.s
 
     @property
     def stops(self) -> pq.Quantity:
-        """When the template ends."""
+        """When it ends."""
         return self.match_table.stops * pq.s
+
+    @property
+    def spans(self) -> pq.Quantity:
+        """Rows of the template's position at the onset and at the stop, as in ``Motif.spans``."""
+        return np.column_stack([self.match_table.span_firsts, self.match_table.span_lasts]) * pq.s
+
+    @property
+    def log_odds(self) -> np.ndarray:
+        """The natural logarithm of the odds against the best rival template there.
+
+        Rivals share most of their members. NaN for a template that has none.
+        """
+        return self.match_table.log_odds
 
     @property
     def speeds(self) -> np.ndarray:
@@ -104,29 +118,63 @@ class Matches(Result):
         return float(self.motif_table.pvalues.min())
 
     @property
+    def is_rigid(self) -> bool:
+        """Whether it comes from release 0.2, which matched whole templates at one speed.
+
+        :meta private:
+        """
+        return "resolutions" not in self.settings
+
+    @property
     def smallest_pvalue(self) -> float:
-        """The floor that the shuffles put under each event's p-value. 0 without events."""
-        return 0.0 if self.events is None else 1 / (self.settings["n_shuffles"] + 1)
+        """The floor under each event's p-value: 0, except in results of release 0.2."""
+        has_floor = self.is_rigid and self.events is not None
+        return 1 / (self.settings["n_shuffles"] + 1) if has_floor else 0.0
 
     @property
     def null_hypothesis(self) -> str:
+        if self.is_rigid:
+            return (
+                "The members that fire together, each with its own spikes and bursts, come in no "
+                "order that is related to the template's."
+            )
         return (
-            "The members that fire together, each with its own spikes and bursts, come in no "
-            "order that is related to the template's."
+            "The template's places are visited in no order: members fire alone, in bursts, or "
+            "together with those of neighbouring fields, at times that they could as well trade."
         )
 
     def summary(self) -> str:
-        where = self._where()
-        if self.events is not None:
-            where = f"in {counted(len(self.event_bounds), 'event')} {where}"
-        text = (
-            f"{counted(int(self.found.sum()), 'occurrence')} of "
-            f"{counted(len(self.motifs), 'template')} {where}, at a false discovery rate of "
-            f"{self.settings['alpha']:g}"
-        )
-        if n_learnt := int((self.found & self.learnt).sum()):
-            return f"{text}; {n_learnt:,} were learnt from and are no test."
-        return f"{text}."
+        """How many events were tested and how many are significant, and what was left out."""
+        rows, templates = self.match_table, counted(len(self.motifs), "template")
+        is_fresh = rows.found & ~rows.learnt
+        if self.events is None:
+            speeds, n_learnt = rows.speeds[is_fresh], int(rows.learnt.sum())
+            text = f"{counted(len(speeds), 'occurrence')} of {templates} {self._where()}"
+            notes = [f"{counted(n_learnt, 'more was', 'more were')} learnt from, and no test."]
+            notes *= n_learnt > 0
+        else:
+            # An event that holds several templates has the direction of the best.
+            best = np.flatnonzero(is_fresh)[np.argsort(-rows.scores[is_fresh], kind="stable")]
+            speeds = rows.speeds[best[np.unique(rows.events[best], return_index=True)[1]]]
+            tested = set(rows.events[~np.isnan(rows.pvalues)].tolist())
+            learnt, outside = (
+                set(rows.events[own].tolist()) - tested for own in (rows.learnt, rows.trials < 0)
+            )
+            text = (
+                f"Of {counted(len(tested), 'event')} tested for {templates} {self._where()}, "
+                f"{counted(len(speeds), 'is', 'are')} significant"
+            )
+            reasons = {
+                "learnt from": len(learnt),
+                "outside the data": len(outside),
+                "with too few members that fired": len(self.event_bounds)
+                - len(tested | learnt | outside),
+            }
+            left = ", ".join(f"{count:,} {why}" for why, count in reasons.items() if count)
+            notes = [f"Events that are no test: {left}."] * bool(left)
+        ways = f" ({(speeds > 0).sum():,} forwards, {(speeds < 0).sum():,} backwards)"
+        rate = f"at a false discovery rate of {self.settings['alpha']:g}"
+        return " ".join([f"{text}{ways * bool(len(speeds))}, {rate}.", *notes])
 
     def scope(self) -> Scope:
         return {} if self.found.any() else match_scope(self)
@@ -148,6 +196,8 @@ class Matches(Result):
         """The columns of :meth:`to_dataframe`. The default table, ``"matches"``, has the arrays."""
         rows = self.match_table
         tests = {"pvalue": rows.pvalues, "qvalue": rows.qvalues, "learnt": rows.learnt}
+        if not np.isnan(rows.log_odds).all():
+            tests["log_odds"] = rows.log_odds
         if self.events is not None:
             tests["event"] = rows.events
         if table == "occurrences":
@@ -163,7 +213,8 @@ class Matches(Result):
             columns |= {"event": tests.pop("event"), "event_start_s": starts, "event_stop_s": stops}
         columns |= trial_columns(self.spikes, rows.trials)
         columns |= {"onset_s": rows.onsets, "stop_s": rows.stops, "speed": rows.speeds}
-        return columns | {"score": rows.scores} | tests | {"found": rows.found}
+        columns |= {"score": rows.scores} | tests | {"found": rows.found}
+        return columns | {"span_first_s": rows.span_firsts, "span_last_s": rows.span_lasts}
 
     def _chances(self) -> Chances:
         rows, has_events = self.match_table, self.events is not None

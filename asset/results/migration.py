@@ -72,6 +72,18 @@ def from_version_2(
     if matched or alpha is None or "durations" in settings:
         # Only where surrogates were counted is this no copy of the scores of the SSEs.
         arrays = {name: array for name, array in arrays.items() if name != "null/motif_scores"}
+    if matched:
+        speeds, durations = (
+            arrays["match_table/speeds"],
+            table.durations[arrays["match_table/motifs"]],
+        )
+        firsts = np.where(np.isnan(speeds), np.nan, durations * (speeds < 0))
+        spans = {
+            "span_firsts": firsts,
+            "span_lasts": durations - firsts,
+            "log_odds": speeds * np.nan,
+        }
+        arrays = arrays | {f"match_table/{name}": column for name, column in spans.items()}
     motifs, is_significant = arrays["null/motifs"], arrays["null/pvalues"] <= (alpha or 0)
     pvalues = np.empty(0) if matched else table.pvalues
     return (

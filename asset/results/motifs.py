@@ -1,7 +1,7 @@
 """One motif, in the user's ids and times."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,18 @@ from asset.results.display import brief
 from asset.results.equality import same_fields
 from asset.results.knots import Paths
 from asset.spikes.binning import BinnedSpikes
+from asset.spikes.listing import SpikeList
 from asset.spikes.units import per_second
+
+
+@dataclass(frozen=True)
+class Source:
+    """The data that a motif was found in, by which it knows them again. No part of ``==``."""
+
+    spikes: SpikeList = field(compare=False)
+    ids: list[Hashable] = field(compare=False)
+    #: The index there of each of the motif's spikes.
+    own: np.ndarray = field(compare=False)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -100,6 +111,7 @@ class Motif:
     #: 0 without trials.
     _n_trials: int
     _shared_clock: bool
+    _source: Source
 
     def position(self, times: pq.Quantity, trials: Any = None) -> pq.Quantity:
         """Where in the motif the activity is at these times; NaN outside its occurrences.
@@ -207,6 +219,7 @@ def build_motifs(spikes: BinnedSpikes, table: MotifTable, matched: bool) -> list
                 _paths=Paths.of(table, k),
                 _n_trials=len(spikes.trial_starts) * bool(spikes.has_trials),
                 _shared_clock=bool(spikes.shared_clock),
+                _source=Source(spikes.listed, spikes.ids, own),
             )
         )
     return motifs

@@ -6,7 +6,7 @@ import numpy as np
 
 from asset.core.wording import counted, number_text, pvalue_statement, span_text, time_text
 from asset.learning.scales import Scale, scales_within
-from asset.matches.bands import LEAST_MEMBERS
+from asset.matches.template import LEAST_MEMBERS
 from asset.significance.decoys import tail_pvalues
 from asset.significance.reversal import block_edges
 from asset.significance.shares import LEAST_BLOCKS
@@ -183,7 +183,7 @@ def match_scope(result: "Matches") -> Scope:
     ways = "both ways" if settings["reverse"] else "forwards"
     searched = [
         f"{counted(len(result.motifs), 'template')} at speeds from {low:g} to {high:g}, {ways}: "
-        f"occurrences of {lengths}. The best template had {pvalue_statement(result.pvalue)}."
+        f"whole occurrences of {lengths}. The best template had {pvalue_statement(result.pvalue)}."
     ]
     skipped = [f"Speeds below {low:g} or above {high:g}."]
     skipped += [] if settings["reverse"] else ["Occurrences that run backwards."]
@@ -207,7 +207,4 @@ def match_scope(result: "Matches") -> Scope:
             f"fewer than {LEAST_MEMBERS} members that fired."
         )
     skipped.append("The time outside the events.")
-    if is_tested.sum() * floor > settings["alpha"]:
-        least = int(np.ceil(is_tested.sum() / settings["alpha"]))
-        advice.append(f"One event alone can pass only with n_shuffles={least} or more.")
     return _scope(result.spikes, searched, skipped, advice)

@@ -35,6 +35,7 @@ from asset.search.footprint import Allowance, Footprint
 from asset.search.progress import Progress
 from asset.search.scales import ScaleSearch, Tested
 from asset.search.workers import (
+    Tasks,
     is_on_this_machine,
     run_remotely,
     search_here,
@@ -212,45 +213,61 @@ class Searcher:
 
     def search_scales(self, searches: Sequence[ScaleSearch]) -> list[list[Tested]]:
         """What each search tests. All are of the same spikes."""
-        self._progress.begin(int(sum(search.n_bins for search in searches)), "learning templates")
-        found: dict[ScaleSearch, list[Tested]] = {}
-        names: dict[ScaleSearch, str] = {}
-        if self._checkpoint is not None and searches:
+        most, names = thread_count(), []
+        if searches:
             spikes = searches[0].spikes
-            data = digest(spikes.times, spikes.neurons, spikes.trial_edges)
-            for search in searches:
-                names[search] = f"{__version__} {data} {search.describe()}"
-                if (stored := self._checkpoint.finished_scale(names[search])) is not None:
-                    found[search] = [Tested.from_plain(values) for values in stored]
-                    self._progress.advance(int(search.n_bins), resumed=True)
-
-        def record(search: ScaleSearch, tested: list[Tested]) -> None:
+            most = min(most, _MOST_SMALL_SCALES) if len(spikes.times) <= FEW_SPIKES else most
             if self._checkpoint is not None:
-                self._checkpoint.record_scale(names[search], [each.to_plain() for each in tested])
-            found[search] = tested
-            self._progress.advance(int(search.n_bins))
+                data = digest(spikes.times, spikes.neurons, spikes.trial_edges)
+                names = [f"{data} {search.describe()}" for search in searches]
+        tasks = Tasks(
+            "learning templates",
+            search_scale,
+            searches,
+            names,
+            [int(search.n_bins) for search in searches],
+            [search.memory() for search in searches],
+            lambda tested: [each.to_plain() for each in tested],
+            lambda stored: [Tested.from_plain(values) for values in stored],
+        )
+        return self.run(tasks, most)
 
-        left = [search for search in searches if search not in found]
-        at_once = self._scales_at_once(left)
+    def run(self, tasks: Tasks[Value], threads: int | None = None) -> list[Value]:
+        """The outcome of each: from the checkpoint, from the executor, or from so many threads."""
+        self._progress.begin(sum(tasks.sizes), tasks.label)
+        found: dict[int, Value] = {}
+        names, numbers = [f"{__version__} {name}" for name in tasks.names], range(len(tasks.items))
+        if self._checkpoint is not None:
+            for k, name in enumerate(names):
+                if (stored := self._checkpoint.finished_scale(name)) is not None:
+                    found[k] = tasks.from_plain(stored)
+                    self._progress.advance(tasks.sizes[k], resumed=True)
+
+        def record(k: int, outcome: Value) -> None:
+            if self._checkpoint is not None:
+                self._checkpoint.record_scale(names[k], tasks.to_plain(outcome))
+            found[k] = outcome
+            self._progress.advance(tasks.sizes[k])
+
+        left = [k for k in numbers if k not in found]
+        at_once = self._at_once([tasks.memories[k] for k in left])
         if self._executor is None:
-            if left and len(left[0].spikes.times) <= FEW_SPIKES:
-                at_once = min(at_once, _MOST_SMALL_SCALES)
             thread_map(
-                lambda search: record(search, search_scale(search, self._backend, self._using)),
+                lambda k: record(k, tasks.work(tasks.items[k], self._backend, self._using)),
                 left,
-                min(at_once, thread_count()),
+                min(at_once, threads or thread_count()),
             )
         else:
-            tasks = ((search, (search_scale, search, self._backend)) for search in left)
-            with contextlib.closing(run_remotely(self._executor, tasks, at_once)) as finished:
-                for search, tested in finished:
-                    record(search, tested)
-        return [found[search] for search in searches]
+            calls = ((k, (tasks.work, tasks.items[k], self._backend)) for k in left)
+            with contextlib.closing(run_remotely(self._executor, calls, at_once)) as finished:
+                for k, outcome in finished:
+                    record(k, outcome)
+        return [found[k] for k in numbers]
 
-    def _scales_at_once(self, searches: list[ScaleSearch]) -> int:
-        if not searches or not is_on_this_machine(self._executor):
-            return len(searches)
-        largest, held = max(search.memory() for search in searches), 0
+    def _at_once(self, memories: list[float]) -> int:
+        if not memories or not is_on_this_machine(self._executor):
+            return len(memories)
+        largest, held = max(memories), 0
         if self._footprint is not None:
             held = self._footprint.held
             self._footprint.require(held + largest, self._allowance)

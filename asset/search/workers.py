@@ -6,18 +6,21 @@ import contextlib
 import itertools
 import os
 from collections.abc import Callable, Generator, Iterator, Sequence
-from typing import Any, TypeVar
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from asset.backends.base import Backend, Block, Watcher
 from asset.backends.choice import run_on
-from asset.backends.costs import Job
+from asset.backends.costs import Job, path_job
+from asset.backends.paths import Decoding
 from asset.backends.tiling import Tile
 from asset.core.blas import one_blas_thread
 from asset.core.floats import default_float_errors
 from asset.core.settings import PixelTest
 from asset.core.threads import check_stopped, thread_map
+from asset.matches.stretch import Found, Stretch
 from asset.search.blocks import Region
 from asset.search.budget import PixelBudget
 from asset.search.scales import ScaleSearch, Tested
@@ -26,11 +29,29 @@ from asset.search.scales import ScaleSearch, Tested
 Recorder = Callable[[Tile, np.ndarray], None]
 
 Key = TypeVar("Key")
+Outcome = TypeVar("Outcome")
 
 _MAX_SUBMITTED = 1024
 # The number of tiles grows with the square of the length, so they are never all listed.
 _BATCH_TILES = 4096
 _blocks_in_hand: collections.Counter[str] = collections.Counter()
+
+
+@dataclass(frozen=True)
+class Tasks(Generic[Outcome]):
+    """Pieces of work that may run anywhere and in any order, and be kept in a checkpoint."""
+
+    label: str
+    #: As :func:`search_scale`, for each of the items.
+    work: Callable[..., Outcome]
+    items: Sequence[Any]
+    #: Of each: what tells it apart in a checkpoint, its part of the progress, and its peak bytes.
+    names: Sequence[str]
+    sizes: Sequence[int]
+    memories: Sequence[float]
+    #: To and from what JSON holds.
+    to_plain: Callable[[Outcome], list[Any]]
+    from_plain: Callable[[list[Any]], Outcome]
 
 
 @contextlib.contextmanager
@@ -101,6 +122,21 @@ def search_scale(
             return search.run(chosen.score_templates)
 
     return run_on(backend, search.job(), run)
+
+
+@default_float_errors
+def search_stretch(
+    stretch: Stretch,
+    backend: str,
+    using: Callable[[Sequence[Backend]], Sequence[Backend]] = tuple,
+) -> Found:
+    """Likewise, for a given template."""
+
+    def decode(decodings: Sequence[Decoding], backends: Sequence[Backend]) -> list[np.ndarray]:
+        with _idlest(using(backends)) as chosen:
+            return chosen.decode_paths(decodings)
+
+    return stretch.run(lambda jobs: run_on(backend, path_job(jobs), lambda on: decode(jobs, on)))
 
 
 def is_on_this_machine(executor: concurrent.futures.Executor | None) -> bool:

@@ -18,54 +18,63 @@ from asset.backends.paths import (
 from asset.core.jit import jit
 from asset.core.ranges import expand, offsets
 
+#: What a visit costs the bump that a path is set against, in nats.
+VISIT_COST = 3.5
+#: A pass ends once it has lost so many nats of its lead over that bump.
+_DEEPEST_DIP = 8.0
 
-class Passes(NamedTuple):
-    """The paths that move, in the order of time."""
 
-    pieces: np.ndarray
-    #: Of each one's moves, the first bin and the one after the last.
+class Runs(NamedTuple):
+    """Stretches of bins on paths, in the order of time."""
+
+    #: The first bin of each, and the one after its last.
     firsts: np.ndarray
     stops: np.ndarray
     #: The log likelihood ratio of its spikes less the cost of its segments, in nats.
     gains: np.ndarray
 
 
+class Segments(NamedTuple):
+    runs: Runs
+    #: The packed state in the first bin of each.
+    states: np.ndarray
+    #: What each bin of the decoding gains, in the steps of a score.
+    bin_gains: np.ndarray
+
+
 @jit
-def _add_up(job: Decoding, states: np.ndarray, out: np.ndarray) -> int:
-    count, is_new, pause = 0, True, len(job.speeds) - 1
+def _add_up(job: Decoding, states: np.ndarray, gains: np.ndarray, out: np.ndarray) -> int:
+    count, pause = 0, len(job.speeds) - 1
     for t in range(len(states)):
         state = states[t]
         if state < 0:
             continue
         x, index = state >> POSITION_SHIFT, state >> INDEX_SHIFT & MAX_SPEEDS - 1
-        is_new = is_new or state & ENTERS > 0
-        if index == pause:
-            if not is_new:
-                out[count - 1, 2] -= job.waiting
-            continue
-        if is_new:
-            out[count, 0], out[count, 2], count, is_new = t, 0, count + 1, False
-        gain = -job.norms[job.tables[t], x] * job.totals[t]
-        for spike in range(job.indptr[t], job.indptr[t + 1]):
-            gain += job.lifts[job.tables[t], job.rows[spike], x] * job.weights[spike]
-        gain -= job.speed_costs[index] * (state & STARTS_SEGMENT)
-        out[count - 1, 1], out[count - 1, 2] = t + 1, out[count - 1, 2] + gain
+        gain = -job.waiting
+        if index != pause:
+            gain = -job.norms[job.tables[t], x] * job.totals[t]
+            for spike in range(job.indptr[t], job.indptr[t + 1]):
+                gain += job.lifts[job.tables[t], job.rows[spike], x] * job.weights[spike]
+        if state & STARTS_SEGMENT:
+            out[count, 0], out[count, 2] = t, 0
+            count, gain = count + 1, gain - job.speed_costs[index]
+        gains[t], out[count - 1, 1], out[count - 1, 2] = gain, t + 1, out[count - 1, 2] + gain
     return count
 
 
-def passes_of(job: Decoding, states: np.ndarray) -> Passes:
+def segments_of(job: Decoding, states: np.ndarray) -> Segments:
     """The cost of entering is left out, since it only sets which paths are worth a look."""
-    out = np.empty((len(states), 3), np.int64)
-    firsts, stops, gains = out[: _add_up(job, states, out)].T.copy()
-    return Passes(job.pieces.searchsorted(firsts, "right") - 1, firsts, stops, gains / SCORE_STEPS)
+    out, gains = np.empty((len(states), 3), np.int64), np.zeros(len(states), np.int32)
+    firsts, stops, totals = out[: _add_up(job, states, gains, out)].T.copy()
+    return Segments(Runs(firsts, stops, totals / SCORE_STEPS), states[firsts], gains)
 
 
-def _during(job: Decoding, passes: Passes) -> Decoding:
-    """With the bins of each pass as a piece."""
-    _, bins = expand(passes.firsts, passes.stops)
-    _, spikes = expand(job.indptr[passes.firsts], job.indptr[passes.stops])
+def _during(job: Decoding, firsts: np.ndarray, stops: np.ndarray) -> Decoding:
+    """With these ranges of bins as its pieces."""
+    _, bins = expand(firsts, stops)
+    _, spikes = expand(job.indptr[firsts], job.indptr[stops])
     return job._replace(
-        pieces=offsets(passes.stops - passes.firsts).astype(np.int32),
+        pieces=offsets(stops - firsts).astype(np.int32),
         indptr=offsets(job.indptr[bins + 1] - job.indptr[bins]).astype(np.int32),
         rows=job.rows[spikes],
         weights=job.weights[spikes],
@@ -86,18 +95,54 @@ def jumping(job: Decoding, cost: float) -> Decoding:
     )
 
 
-def jumping_gains(
-    job: Decoding, passes: Passes, widths: Sequence[Decoding], cost: float, decoder: Decoder
+def _jumping_gains(
+    job: Decoding, segments: Segments, widths: Sequence[Decoding], decoder: Decoder
 ) -> np.ndarray:
-    """The most that visits gain during each pass, with the fields of any of ``widths``."""
-    best = np.zeros(len(passes.gains))
-    if not len(best):
-        return best
-    part = _during(job, passes)
+    """What the likeliest visits gain during each segment, with the best fields of ``widths``."""
+    (firsts, stops, _), enters = segments.runs, segments.states & ENTERS > 0
+    part = _during(job, firsts[enters], stops[np.roll(enters, -1)])
     jobs = [
-        jumping(part._replace(lifts=each.lifts, norms=each.norms, exits=each.exits), cost)
+        jumping(part._replace(lifts=each.lifts, norms=each.norms, exits=each.exits), VISIT_COST)
         for each in widths
     ]
-    for visits in map(passes_of, jobs, decoder(jobs)):
-        best = np.maximum(best, np.bincount(visits.pieces, visits.gains, len(best)))
-    return best
+    starts = offsets(stops - firsts)[:-1]
+    gains = [
+        np.add.reduceat(segments_of(*each).bin_gains, starts, dtype=np.int64)
+        for each in zip(jobs, decoder(jobs), strict=True)
+    ]
+    return np.max(gains, axis=0) / SCORE_STEPS
+
+
+@jit
+def _best_runs(values: np.ndarray, enters: np.ndarray, moves: np.ndarray, out: np.ndarray) -> int:
+    """The first and last segment of each run that adds up to a peak, from one move to another."""
+    count, total, peak, first = 0, 0.0, 0.0, 0
+    is_open = False
+    for k in range(len(values)):
+        is_open = is_open and not enters[k] and total > max(peak - _DEEPEST_DIP, 0)
+        if not is_open and moves[k]:
+            is_open, first, total, peak, count = True, k, 0.0, -np.inf, count + 1
+        total += values[k]
+        if is_open and moves[k] and total > peak:
+            out[count - 1, 0], out[count - 1, 1], peak = first, k, total
+    return count
+
+
+def passes_of(
+    job: Decoding, states: np.ndarray, widths: Sequence[Decoding], decoder: Decoder
+) -> tuple[Runs, np.ndarray]:
+    """The parts of the paths in which moving beats jumping most, and by how much: the strengths.
+
+    A bump that is always somewhere, as in head direction, has one long path with sweeps in it.
+    """
+    segments = segments_of(job, states)
+    (firsts, stops, gains), first_states = segments.runs, segments.states
+    if not len(gains):
+        return segments.runs, gains
+    values = gains - _jumping_gains(job, segments, widths, decoder)
+    moves = first_states >> INDEX_SHIFT & MAX_SPEEDS - 1 < len(job.speeds) - 1
+    out = np.empty((len(gains), 2), np.int64)
+    lows, highs = out[: _best_runs(values, first_states & ENTERS > 0, moves, out)].T
+    gains, values = (np.append(0, np.cumsum(each)) for each in (gains, values))
+    runs = Runs(firsts[lows], stops[highs], gains[highs + 1] - gains[lows])
+    return runs, np.round(values[highs + 1] - values[lows], 6)

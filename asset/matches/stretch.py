@@ -12,16 +12,15 @@ from asset.core.spike_times import SpikeTimes
 from asset.core.threads import check_stopped, spans
 from asset.matches.bands import ENTRY_COST, SEGMENT_COST, Band
 from asset.matches.overlaps import is_beaten, overlapping_pairs
-from asset.matches.passes import jumping, jumping_gains, passes_of
+from asset.matches.passes import VISIT_COST, jumping, passes_of, segments_of
 from asset.model.activity import Activity
 from asset.model.decoding import Likelihood, PathSearch
 from asset.model.paths import Paths
 from asset.significance import shuffles
 from asset.significance.visits import Shuffler
 
-#: In nats, what a visit costs the bump that a path is set against. The shuffles keep weaker visits
-#: whole too, since one that is missed would make them too tame.
-VISIT_COST, KEPT_VISIT_COST = 3.5, 2.0
+#: The shuffles keep visits whole that gain so many nats. One that is missed makes them too tame.
+_KEPT_VISIT_COST = 2.0
 #: The strength of an event without a path.
 _WEAKEST = -VISIT_COST
 #: So many bins and spikes are decoded at once.
@@ -80,13 +79,17 @@ class _Decoded(NamedTuple):
     search: PathSearch
     states: np.ndarray
     pieces: np.ndarray
+    #: Rows of each one's start and stop, and of the time that it claims: all of its event.
+    times: np.ndarray
     bounds: np.ndarray
     gains: np.ndarray
     strengths: np.ndarray
 
     def paths(self) -> Paths:
         """Without the outer segments that would be no path alone, which chance spikes draw out."""
-        paths, likelihood = self.search.paths(self.states)[0].in_motion(), self.search.likelihood
+        whole, likelihood = self.search.paths(self.states)[0], self.search.likelihood
+        owners, own = expand(*whole.times.mean(axis=1).searchsorted(self.times.T))
+        paths = Paths(owners, whole.times[own], whole.positions[own])
         apart = replace(paths, owners=np.arange(len(paths.owners)))
         scores = likelihood.scores(likelihood.evidence(apart), len(apart))
         scores, best = np.where(paths.speeds != 0, scores, -np.inf), np.full(len(paths), -np.inf)
@@ -149,19 +152,20 @@ class Stretch:
         for (band, _), search, job, states in zip(
             self.ranges[number], searches, jobs, decoder(jobs), strict=True
         ):
-            pieces, firsts, stops, gains = passes = passes_of(job, states)
+            (firsts, stops, gains), strengths = passes_of(job, states, jobs, decoder)
+            pieces = job.pieces.searchsorted(firsts, "right") - 1
             bins, limits = np.column_stack([firsts, stops]), search.pieces[pieces]
             times = limits[:, :1] + (bins - job.pieces[pieces, None]) * search.likelihood.line.step
-            bounds = limits if self.are_events else np.minimum(times, limits[:, 1:])
-            strengths = gains - jumping_gains(job, passes, jobs, VISIT_COST, decoder)
-            decoded.append(_Decoded(band, search, states, pieces, bounds, gains, strengths))
+            times = np.minimum(times, limits[:, 1:])
+            columns = pieces, times, limits if self.are_events else times, gains, strengths
+            decoded.append(_Decoded(band, search, states, *columns))
         return decoded
 
     def _shuffler(self, coarse: _Decoded, decoder: Decoder) -> Shuffler:
         """A spike belongs to the visit that is going on if its field is there."""
-        job, spikes = jumping(coarse.search.decoding(), KEPT_VISIT_COST), self.activity.spikes
+        job, spikes = jumping(coarse.search.decoding(), _KEPT_VISIT_COST), self.activity.spikes
         (states,) = decoder([job])
-        visits, visit_of = passes_of(job, states), np.full(len(spikes.times), -1)
+        visits, visit_of = segments_of(job, states).runs, np.full(len(spikes.times), -1)
         which, inside = expand(job.indptr[visits.firsts], job.indptr[visits.stops])
         places = states[visits.firsts[which]] >> POSITION_SHIFT
         is_own = job.lifts[0, job.rows[inside], places] > job.norms[0, places]

@@ -4,7 +4,7 @@ import numpy as np
 
 from asset.core.wording import counted, span_text
 from asset.matches.bands import MOST_GAIN, SEGMENT_COST
-from asset.matches.stretch import VISIT_COST
+from asset.matches.passes import VISIT_COST
 from asset.matches.template import LEAST_MEMBERS
 from asset.report.settings import setting_text
 from asset.results import Matches

@@ -38,18 +38,19 @@ def _groups(times: np.ndarray, spikes: SpikeTimes, span: float) -> np.ndarray:
 
 
 def _trades(
-    times: np.ndarray, groups: np.ndarray, count: int, generator: np.random.Generator
+    starts: np.ndarray,
+    lengths: np.ndarray,
+    groups: np.ndarray,
+    count: int,
+    generator: np.random.Generator,
 ) -> np.ndarray:
-    """In each row, how far these move if those of one group trade their times at random."""
+    """In each row, how far these move if each group takes a random order, with the same gaps."""
     order = np.argsort(groups, kind="stable")
-    partners = np.argsort(groups[order] + generator.random((count, len(times))), axis=1)
-    moves = np.empty(partners.shape)
-    moves[:, order] = times[order][partners] - times[order]
+    partners = order[np.argsort(groups[order] + generator.random((count, len(order))), axis=1)]
+    surplus, moves = lengths[partners] - lengths[order], np.empty(partners.shape)
+    new_starts = starts[order] + np.cumsum(surplus, axis=1) - surplus
+    np.put_along_axis(moves, partners, new_starts - starts[partners], 1)
     return moves
-
-
-def _mean_times(times: np.ndarray, owners: np.ndarray) -> np.ndarray:
-    return np.bincount(owners, times) / np.bincount(owners)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +63,9 @@ class Shuffler:
     burst_times: np.ndarray
     burst_groups: np.ndarray
     burst_visits: np.ndarray
-    visit_times: np.ndarray
+    #: Of each visit, from its first spike to its last.
+    visit_starts: np.ndarray
+    visit_lengths: np.ndarray
     visit_groups: np.ndarray
 
     @classmethod
@@ -73,7 +76,10 @@ class Shuffler:
         """
         times, is_in = spikes.times, visit_of >= 0
         visit_of = visit_of.copy()
-        visit_of[is_in] = np.unique(visit_of[is_in], return_inverse=True)[1]
+        _, firsts, visit_of[is_in], sizes = np.unique(
+            visit_of[is_in], return_index=True, return_inverse=True, return_counts=True
+        )
+        starts, stops = times[is_in][firsts], times[is_in][firsts + sizes - 1]
         order = np.argsort(spikes.neurons.astype(np.uint16), kind="stable")
         keys = spikes.neurons[order], visit_of[order], spikes.trial_of(times)[order]
         is_first = np.diff(keys, prepend=-2).any(axis=0)
@@ -81,18 +87,18 @@ class Shuffler:
         burst_of = np.empty(len(times), np.int64)
         burst_of[order] = np.cumsum(is_first) - 1
 
-        burst_times, burst_visits = _mean_times(times, burst_of), keys[1][is_first]
-        visit_times, groups = _mean_times(times[is_in], visit_of[is_in]), burst_visits.copy()
-        is_alone = burst_visits < 0
-        groups[is_alone] = len(visit_times) + _groups(burst_times[is_alone], spikes, span)
-        visits = visit_times, _groups(visit_times, spikes, span)
+        burst_times = np.bincount(burst_of, times) / np.bincount(burst_of)
+        burst_visits = keys[1][is_first]
+        groups, is_alone = burst_visits.copy(), burst_visits < 0
+        groups[is_alone] = len(starts) + _groups(burst_times[is_alone], spikes, span)
+        visits = starts, stops - starts, _groups((starts + stops) / 2, spikes, span)
         return cls(spikes, burst_of, burst_times, groups, burst_visits, *visits)
 
     def copies(self, count: int, generator: np.random.Generator) -> tuple[SpikeTimes, np.ndarray]:
         """So many shuffles laid end to end, and the index here of each of their spikes."""
         spikes, edges = self.spikes, self.spikes.trial_edges
-        of_visits = _trades(self.visit_times, self.visit_groups, count, generator)
-        moves = _trades(self.burst_times, self.burst_groups, count, generator)
+        of_visits = _trades(self.visit_starts, self.visit_lengths, self.visit_groups, count, generator)
+        moves = _trades(self.burst_times, 0 * self.burst_times, self.burst_groups, count, generator)
         moves += np.column_stack([of_visits, np.zeros(count)])[:, self.burst_visits]
         if spikes.frame:
             moves = np.rint(moves / spikes.frame) * spikes.frame

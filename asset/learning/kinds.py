@@ -5,16 +5,22 @@ import numpy as np
 from asset.model.fields import occupancy
 from asset.model.motif import Motif
 
-#: Kinds lie this many standard deviations apart: twice as far as the halves of an even spread.
-_APART = 7
+#: Kinds lie this many standard deviations apart. The halves of an even spread lie 3.5 apart.
+_APART = 5.6
 #: A few occurrences fall apart by chance, so they must lie farther apart by this over their number.
-_LUCK = 45
+_LUCK = 55
+#: Kinds whose members take part more alike than this cosine are one sequence all the same.
+_ALIKE = 0.9
 _AXES, _LEAST_OCCURRENCES = 3, 2
 
 
 def _counts(motif: Motif) -> tuple[np.ndarray, np.ndarray]:
     """The weight that each neuron's peaks (columns) have in each occurrence, and should have."""
-    likelihood, paths, (spikes, owners, positions, _) = motif.likelihood, motif.paths, motif.evidence
+    likelihood, paths, (spikes, owners, positions, _) = (
+        motif.likelihood,
+        motif.paths,
+        motif.evidence,
+    )
     activity, line, n_rows = likelihood.activity, likelihood.line, likelihood.n_rows
     rates = motif.fields.peaks.rates(line, blur=line.step)
     shares = rates / (rates + motif.fields.gains.mean() * activity.rates[likelihood.neurons, None])
@@ -55,4 +61,12 @@ def first_kind(motif: Motif) -> np.ndarray | None:
                 squares / len(side) + 1e-12
             )
             best, chosen = (apart, side) if apart > best else (best, chosen)
-    return chosen
+    if chosen is None:
+        return None
+    first, second = (
+        (counts[kind].sum(axis=0) + 0.5) / (expected[kind].sum(axis=0) + 0.5)
+        for kind in (chosen, ~chosen)
+    )
+    weights = motif.likelihood.lifts[0, :-1].max(axis=1) * expected.sum(axis=0)
+    cosine = (first * second) @ weights / np.sqrt((first**2 @ weights) * (second**2 @ weights))
+    return chosen if cosine < _ALIKE else None

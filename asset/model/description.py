@@ -67,7 +67,7 @@ def played(paths: Paths, spikes: SpikeTimes, last: float, period: float, slack: 
     # A path that lies beyond the members altogether is left as it is.
     inside = np.abs(np.diff(paths.positions.clip(0, last))[:, 0])
     is_lap &= paths.sums(inside)[paths.owners] > 1e-9
-    paths = paths.between(paths.positions, np.where(is_lap, 0, -1e9), np.where(is_lap, last, 1e9))
+    paths = paths.between(paths.positions, np.where(is_lap, 0, -1e6), np.where(is_lap, last, 1e6))
     ends = paths.ends(paths.positions)
     targets = np.where(ends < last / 2, 0, last)
     return paths.extended(spikes, np.where(np.abs(ends - targets) < slack, targets, np.nan))

@@ -15,8 +15,8 @@ from asset.model.paths import Paths
 #: Two paths are one occurrence if the second takes up the first within this share of the motif,
 #: after a silence of at most so many of its lengths.
 _NEARLY, _LONGEST_SILENCE = 0.12, 1.5
-#: An occurrence counts once: better ones must leave it this share of its score.
-_OWN = 0.7
+#: An occurrence counts once: better ones that it takes turns with must leave it this share of its score.
+_OWN = 0.55
 #: A motif holds another if it explains this share of its evidence.
 _HELD = 0.85
 #: A path's order is its score less what standing still could gain. It must reach this share of the
@@ -46,6 +46,13 @@ class Motif:
     @cached_property
     def gain(self) -> float:
         return float(self.gains.sum())
+
+    @cached_property
+    def ranks(self) -> np.ndarray:
+        """Of each occurrence. A whole beats its pieces, and itself with its surroundings."""
+        return self.scores / np.sqrt(
+            self.paths.sums(self.paths.durations * (self.paths.speeds != 0))
+        )
 
     @cached_property
     def _explained(self) -> np.ndarray:
@@ -94,7 +101,7 @@ class Motif:
                 continue
             at = theirs.spikes[:-1].searchsorted(spikes)
             mine = np.flatnonzero(theirs.spikes[at] == spikes)
-            mine = mine[other.scores[theirs.owners[at[mine]]] >= self.scores[owners[mine]]]
+            mine = mine[other.ranks[theirs.owners[at[mine]]] >= self.ranks[owners[mine]]]
             is_whole = self._takes_turns_with(other)
             left[mine] *= 0 if is_whole else np.exp(-theirs.ratios[at[mine]].clip(0))
         return left
@@ -107,7 +114,7 @@ class Motif:
         inner = values * ((positions >= low) & (positions <= high))
         left, own, whole = (
             np.bincount(owners, each, len(self.costs))
-            for each in (values * shares, inner * shares, inner)
+            for each in (values * shares, inner * (shares > 0), inner)
         )
         is_kept = (left > self.costs) & (own >= np.minimum(_OWN * whole, whole))
         return replace(self, gains=left - self.costs).take(is_kept)
@@ -169,9 +176,8 @@ def occurrences(search: PathSearch, states: np.ndarray) -> Motif:
     """The decoded paths that move, each once."""
     likelihood, (paths, costs) = search.likelihood, search.paths(states)
     fields, step = likelihood.fields, likelihood.line.step
-    found = scored(
-        likelihood, paths.in_motion(), paths.sums(costs)[paths.sums(paths.speeds != 0) > 0]
-    )
+    moves = paths.sums(paths.speeds != 0) > 0
+    found = scored(likelihood, paths.in_motion(), paths.sums(costs)[moves])
 
     def moving(motif: Motif, share: float) -> Motif:
         standing = likelihood.standing_scores(motif.evidence, len(motif.costs))

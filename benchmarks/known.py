@@ -88,3 +88,16 @@ def head_direction() -> Known:
     """While the mouse runs. The truth is its head's angle every 10 ms."""
     data = io.loadmat(data_folder("head_direction") / "dataHD.mat")
     return Known(_unbinned(data["Qrun"], 0.01), data["angRun"][:, 1])
+
+
+def head_direction_curves() -> dict[int, np.ndarray]:
+    """Each cell's rate in 36 directions while the mouse runs."""
+    data = io.loadmat(data_folder("head_direction") / "dataHD.mat")
+    sectors = (data["angRun"][:, 1] / (2 * np.pi) * 36).astype(int) % 36
+    seconds = 0.01 * np.bincount(sectors)
+    return {cell: np.bincount(sectors, own) / seconds for cell, own in enumerate(data["Qrun"].T)}
+
+
+def head_direction_asleep(state: str) -> asset.Recording:
+    """In ``rem`` or ``sws``."""
+    return _unbinned(io.loadmat(data_folder("head_direction") / "dataHD.mat")[f"Q{state}"], 0.01)

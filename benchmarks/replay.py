@@ -18,6 +18,7 @@ BURSTS = (
     "assemblies",
     "assemblies of neighbours",
     "loose assemblies of neighbours",
+    "pairs of neighbours",
     "a rival order",
     "a bump that jumps",
 )
@@ -46,11 +47,12 @@ def simulated_bursts(
     shares = generator.beta(3, 3, (100, 1)) if kind == "cells that burst" else 0.5
     is_active = generator.random((100, 150)) < shares
     since = generator.beta(2, 2, (100, 150)) * 0.15
-    if "assemblies" in kind:
-        is_active = (generator.random((17, 150)) < 0.6)[places // 6] & (
+    if "assemblies" in kind or "pairs" in kind:
+        groups = places // (2 if "pairs" in kind else 6)
+        is_active = (generator.random((groups.max() + 1, 150)) < 0.6)[groups] & (
             generator.random((100, 150)) < 0.85
         )
-        since = (generator.random((17, 150)) * 0.15)[places // 6]
+        since = (generator.random((groups.max() + 1, 150)) * 0.15)[groups]
         since += generator.normal(0, 0.008 if "loose" in kind else 0.003, since.shape)
     if kind == "a rival order":
         since[:MEMBERS] = generator.permutation(np.linspace(0, 0.15, MEMBERS))[:, None]

@@ -14,7 +14,7 @@ from asset.search.searcher import Searcher
 from asset.search.workers import Tasks, search_stretch
 
 #: The default shuffles decode about so many bins and spikes in all, within these limits.
-_EFFORT = 2_000_000
+_EFFORT = 1_000_000
 EVENT_SHUFFLES, SCAN_SHUFFLES = (99, 999), (8, 199)
 
 

@@ -8,7 +8,7 @@ from asset.significance.decoys import tail_pvalues
 UPPER_SHARE = 0.1
 #: The visits are read off the very spikes that are tested, and a few assemblies are cut or missed.
 #: So chance is taken to give this many times what the shuffles do.
-MARGIN = 1.5
+MARGIN = 2
 
 
 def excesses(strengths: np.ndarray) -> np.ndarray:

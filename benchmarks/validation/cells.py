@@ -356,6 +356,11 @@ SECTIONS: dict[str, dict[str, Cell]] = {
         for repeats in CURVE_REPEATS
     },
     "replay": {kind: Cell(40, matches.simulated, (kind,)) for kind in replay.BURSTS},
+    "replay-parts": {name: Cell(20, matches.parts, (name,)) for name in matches.PARTS},
+    "replay-null": {
+        name: Cell(20, matches.background, (_background, name)) for name in [*BACKGROUNDS, *FRESH]
+    },
+    "replay-sleep": {name: Cell(5, matches.sleep, (name,)) for name in matches.SLEEP},
     "replay-achilles": {
         name: Cell(20 if "shuffled" in name else 3, matches.achilles, (name,))
         for name in matches.TEMPLATES

@@ -1,5 +1,6 @@
 """The validation page and its figure, from the counts."""
 
+import collections
 import textwrap
 from pathlib import Path
 
@@ -108,18 +109,32 @@ def percent(counts: dict, part: str, whole: str) -> str:
     return f"{100 * counts[part] / counts[whole]:.1f} %" if counts.get(whole) else ""
 
 
+def _without_order(counts: dict) -> list[str]:
+    reports = (fraction(counts, key, high=0.05) for key in ("reported", "reported in events"))
+    return [*reports, *(percent(counts, f"at {level}", "events") for level in LEVELS)]
+
+
 def replay_tables(results: dict) -> dict[str, str]:
-    simulated, real = results.get("replay", {}), results.get("replay-achilles", {})
+    simulated, real, parts, nulls, sleep = (
+        results.get(f"replay{ending}", {}) for ending in ("", "-achilles", "-parts", "-null", "-sleep")
+    )
     scans = [
         [
             name,
-            mean(counts, "f1"),
+            *(mean(counts, key) for key in ("f1", "f1 in events")),
             percent(counts, "direction", "right"),
             percent(counts, "false share", "seeds"),
-            fraction(counts, "reported", high=0.05),
-            *(percent(counts, f"at {level}", "events") for level in LEVELS),
         ]
         for name, counts in simulated.items()
+    ]
+    pooled = sum(map(collections.Counter, nulls.values()), collections.Counter())
+    pooled = dict.fromkeys(next(iter(nulls.values()), {}), 0) | pooled
+    unordered = simulated | {f"the {len(nulls)} backgrounds above": pooled}
+    worst = max(nulls, key=lambda name: nulls[name]["at 0.05"] / nulls[name]["events"], default="")
+    played = [
+        [name, mean(counts, "f1"), mean(counts, "onset", 0), mean(counts, "stop", 0)]
+        + [percent(counts, "template", "right")]
+        for name, counts in parts.items()
     ]
     bursts = [
         [
@@ -130,12 +145,25 @@ def replay_tables(results: dict) -> dict[str, str]:
         ]
         for name, counts in real.items()
     ]
-    first = ["bursts", "F1", "direction right", "false discoveries", "scans that report"]
-    second = ["template", "p < 0.05", "q ≤ 0.05", "Spearman", "decoder", "same direction"]
+    sweeps = [
+        [name, fraction(counts, "reported"), mean(counts, "sweeps", 1)]
+        + [f"{counts['degrees'] / counts['sweeps']:.0f}" if counts["sweeps"] else ""]
+        for name, counts in sleep.items()
+    ]
+    levels = [f"events at p ≤ {level}" for level in LEVELS]
     return {
-        "replay": table([*first, *(f"events at p ≤ {level}" for level in LEVELS)], scans),
-        "replay_achilles": table(second, bursts),
-        "n_bursts": mean(real.get("place fields", {}), "bursts", 0),
+        "replay": table(["other bursts", "F1", "F1 in events", "direction right", "false discoveries"], scans),
+        "replay_null": table(
+            ["no order", "scans that report", "sets of events that report", *levels],
+            [[name, *_without_order(counts)] for name, counts in unordered.items()],
+        ),
+        "replay_worst": f"``{worst}``, with {percent(nulls.get(worst, {}), 'at 0.05', 'events')}",
+        "replay_parts": table(["played", "F1", "onset (ms)", "stop (ms)", "right template"], played),
+        "replay_achilles": table(
+            ["template", "p < 0.05", "q ≤ 0.05", "Spearman", "decoder", "same direction"], bursts
+        ),
+        "replay_sleep": table(["state", "seeds that report", "sweeps", "mean speed (°/s)"], sweeps),
+        "n_bursts": mean(real.get("rate maps", {}), "bursts", 0),
     }
 
 

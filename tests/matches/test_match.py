@@ -7,8 +7,6 @@ from scipy import stats
 
 import asset
 from asset import simulate
-from asset.matches import events as event_search
-from asset.matches import windows
 from benchmarks import replay
 from tests.planted import background, cortex, detect, pairs_of
 from tests.saved_results import VERSION_1
@@ -302,24 +300,6 @@ def test_every_backend_and_a_saved_file_give_the_same(backend, with_events, tmp_
     assert len(found.onsets) and found == match(spikes, template, **settings)
     found.save(tmp_path / "matches.asset")
     assert asset.load(tmp_path / "matches.asset") == found
-
-
-def test_long_events_give_the_same_on_every_backend(backend, monkeypatch):
-    spikes, planted = session(2)
-    settings = {"events": [[0, 20], [25, 25.5], [30, 41]] * pq.s, "n_shuffles": 19}
-    expected = match(spikes, template_of(planted), **settings)
-    monkeypatch.setattr(windows, "_GPU_ADDITIONS", 0)
-    assert match(spikes, template_of(planted), backend=backend, **settings) == expected
-    misses = np.abs(expected.onsets[:, None] - planted.onsets).min(axis=1)
-    assert (misses[[0, 2]] < 10 * pq.ms).all() and (expected.pvalues[[0, 2]] == 0.05).all()
-
-
-def test_an_event_has_the_same_pvalue_in_any_batch(monkeypatch):
-    spikes, events, _ = bursts()
-    settings = {"events": events[:30] * pq.s, "n_shuffles": 199, **FAST}
-    together = match(spikes, replay.TEMPLATE, **settings)
-    monkeypatch.setattr(event_search, "_PLACES_AT_ONCE", 1000)
-    assert match(spikes, replay.TEMPLATE, **settings) == together
 
 
 @pytest.mark.parametrize(

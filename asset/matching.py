@@ -109,7 +109,7 @@ def match(
         binned = bin_by_default(spikes, False, trials=trials, t_start=t_start, t_stop=t_stop)
     binned, times, frame = without_scan_order(binned, True)
     joined, times = join_templates(template, binned), replace(times, frame=frame)
-    ranges = [bands_of(each.template, speeds, bool(reverse), frame) for each in joined]
+    ranges = [bands_of(each.template, speeds, bool(reverse), times) for each in joined]
     if [] in ranges:
         number = ranges.index([])
         raise ValueError(

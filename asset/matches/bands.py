@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from asset.backends.paths import CHUNK, MAX_SPEEDS, SPEED_SHIFT
+from asset.core.spike_times import SpikeTimes
 from asset.matches.template import Template
 from asset.model.activity import Activity
 from asset.model.decoding import FINEST_STEP, Likelihood
@@ -18,6 +19,8 @@ SPEED_LIMITS = (0.1, 100.0)
 #: In another state a sequence may be tighter or looser than where it was learnt. So it is sought
 #: with peaks of these numbers of widths to its length.
 RESOLUTIONS = (12, 32)
+#: Sharper peaks take many times as long. They are tried where a pass would else gain too little.
+SHARPEST = 80
 #: A path moves at most so many positions in a bin, and a band's speeds span at most this factor.
 _MOST_MOVE, _SPEED_RANGE = 2.0, 13
 #: Between two speeds, the ends of a whole path move by about so many widths.
@@ -77,11 +80,18 @@ class Band(NamedTuple):
         return Motion(exits + ENTRY_COST, exits, speeds, costs, ENTRY_COST, 0.0, waiting)
 
 
+def _gain_of_pass(template: Template, speed: float, spikes: SpikeTimes) -> float:
+    """Roughly, in nats, if each member adds a spike to a peak of the finest usual width."""
+    rates = spikes.counts[template.neurons].clip(1) / spikes.length
+    height = speed * RESOLUTIONS[-1] / template.length / math.sqrt(2 * math.pi)
+    return float(np.minimum(template.masses, 1e3) @ (np.log1p(height / rates) - 1).clip(0))
+
+
 def bands_of(
-    template: Template, speeds: tuple[float, float], reverse: bool, frame: float
+    template: Template, speeds: tuple[float, float], reverse: bool, spikes: SpikeTimes
 ) -> list[list[Band]]:
     """By range of speeds, and then from fine to coarse. Empty if no pass could show an order."""
-    shortest = max(frame / 2, FINEST_STEP)
+    shortest = max(spikes.frame / 2, FINEST_STEP)
     # Within a few bins there is no order.
     low, high = speeds[0], min(speeds[1], template.length / shortest / 4)
     if high < low:
@@ -96,6 +106,8 @@ def bands_of(
     ranges, n_ranges = [], max(math.ceil(math.log(high / low, _SPEED_RANGE)), 1)
     for slowest, fastest in itertools.pairwise(np.geomspace(low, high, n_ranges + 1).tolist()):
         least = max(shortest * fastest / _MOST_MOVE, template.width / 2)
-        widths = sorted({max(template.length / each, least) for each in RESOLUTIONS})
+        gain = _gain_of_pass(template, math.sqrt(slowest * fastest), spikes)
+        resolutions = RESOLUTIONS + (SHARPEST,) * (gain < 2 * (ENTRY_COST + SEGMENT_COST))
+        widths = sorted({max(template.length / each, least) for each in resolutions})
         ranges.append([band(width, slowest, fastest) for width in widths])
     return ranges

@@ -141,8 +141,11 @@ def passes_of(
         return segments.runs, gains
     values = gains - _jumping_gains(job, segments, widths, decoder)
     moves = first_states >> INDEX_SHIFT & MAX_SPEEDS - 1 < len(job.speeds) - 1
+    # Silence costs a path nothing, so it may run back between two occurrences for no spike at all.
+    is_idle = moves & (gains <= 0)
+    enters = (first_states & ENTERS > 0) | is_idle | np.roll(is_idle, 1)
     out = np.empty((len(gains), 2), np.int64)
-    lows, highs = out[: _best_runs(values, first_states & ENTERS > 0, moves, out)].T
+    lows, highs = out[: _best_runs(values, enters, moves, out)].T
     gains, values = (np.append(0, np.cumsum(each)) for each in (gains, values))
     runs = Runs(firsts[lows], stops[highs], gains[highs + 1] - gains[lows])
     return runs, np.round(values[highs + 1] - values[lows], 6)

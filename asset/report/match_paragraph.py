@@ -3,7 +3,7 @@
 import numpy as np
 
 from asset.core.wording import counted, span_text
-from asset.matches.bands import MOST_GAIN, SEGMENT_COST
+from asset.matches.bands import MOST_GAIN, SEGMENT_COST, SHARPEST
 from asset.matches.passes import VISIT_COST
 from asset.matches.template import LEAST_MEMBERS
 from asset.report.settings import setting_text
@@ -31,7 +31,8 @@ def _model(result: Matches) -> list[str]:
     shares = " and ".join(f"1/{each}" for each in result.settings["resolutions"])
     return [
         "The likelihood was that of which member fired, given that one did. Each member had a field "
-        f"along the template, blurred to an SD of at least {shares} of its length in turn, which "
+        f"along the template, blurred to an SD of at least {shares} of its length in turn "
+        f"(and 1/{SHARPEST} for a weak template), which "
         f"added at most {MOST_GAIN:g} times the member's mean rate. The spikes of a burst shared "
         "one weight.",
         "A match was the likeliest path (Viterbi), which could enter and leave anywhere, pause, and "

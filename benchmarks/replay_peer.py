@@ -14,7 +14,7 @@ import quantities as pq
 import asset
 from benchmarks import replay
 
-BIN, THRESHOLD, SEEDS = 0.002, 0.8, 3
+BIN, THRESHOLD, SEEDS = 0.002, 0.8, 2
 
 
 def _fitted(n_cells: int, spacing: float, chance: float, generator: np.random.Generator) -> Any:

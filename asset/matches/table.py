@@ -53,7 +53,7 @@ def _motif(likelihood: Likelihood, paths: Paths) -> Motif:
 
 
 def _between_speeds(likelihood: Likelihood, paths: Paths) -> Paths:
-    """Each segment on the line through its own spikes, whose speed need not be one of those tried."""
+    """Each segment on the line through its own spikes, whose speed need not have been tried."""
     is_moving, times = paths.speeds != 0, likelihood.activity.spikes.times
     middles, reach = paths.times.mean(axis=1), _MOST_CORRECTION * np.abs(paths.speeds)
     own = own_spikes(_motif(likelihood, paths), [])
@@ -90,7 +90,15 @@ def _best_parts(parts: Paths, wholes: Paths, tests: Tests) -> Tests:
 
 def _reordered(table: MotifTable, order: np.ndarray) -> MotifTable:
     """One motif's occurrences in this order."""
-    names = "trials onsets stops span_firsts span_lasts speeds occurrence_scores".split()
+    names = [
+        "trials",
+        "onsets",
+        "stops",
+        "span_firsts",
+        "span_lasts",
+        "speeds",
+        "occurrence_scores",
+    ]
     columns = {name: getattr(table, name)[order] for name in names}
     for group, names in ("knot", ["knot_times", "knot_positions"]), ("spike", ["spikes"]):
         indptr = getattr(table, f"{group}_indptr")

@@ -30,14 +30,14 @@ def _templates(result: Matches) -> list[str]:
 def _model(result: Matches) -> list[str]:
     shares = " and ".join(f"1/{each}" for each in result.settings["resolutions"])
     return [
-        "The likelihood was that of which member fired, given that one did. Each member had a field "
+        "The likelihood was that of which member fired, given that one did. Each had a field "
         f"along the template, blurred to an SD of at least {shares} of its length in turn "
         f"(and 1/{SHARPEST} for a weak template), which "
         f"added at most {MOST_GAIN:g} times the member's mean rate. The spikes of a burst shared "
         "one weight.",
-        "A match was the likeliest path (Viterbi), which could enter and leave anywhere, pause, and "
+        "A match was the likeliest path (Viterbi), which could start and end anywhere, pause, and "
         f"change its speed at a cost of {SEGMENT_COST:g} nats.",
-        "Its strength was its log likelihood ratio less its costs, and less that of the best series "
+        "Its strength was its log likelihood ratio less its costs and that of the best series "
         f"of standing visits to any places in the same time, at {VISIT_COST:g} nats each.",
     ]
 
@@ -45,7 +45,7 @@ def _model(result: Matches) -> list[str]:
 def _test(result: Matches) -> list[str]:
     alpha, n_shuffles = result.settings["alpha"], result.settings["n_shuffles"]
     shuffles = (
-        f"{n_shuffles:,} shuffles, in which visits (spikes of members with neighbouring fields that "
+        f"{n_shuffles:,} shuffles, in which visits (members with neighbouring fields that "
         "fired together) traded their times with visits nearby, and single members' bursts with "
         "those of the same visit or of none"
     )
@@ -60,7 +60,7 @@ def _test(result: Matches) -> list[str]:
             tail,
             "A match's p-value was that number over the number of stretches of the shortest length "
             "that the data held.",
-            f"From the same numbers the false discovery rate over all templates was held at {alpha:g}.",
+            f"From these the false discovery rate over all templates was held at {alpha:g}.",
         ]
     else:
         n_tests, lengths = int((~np.isnan(result.pvalues)).sum()), np.diff(result.event_bounds)
@@ -77,7 +77,7 @@ def _test(result: Matches) -> list[str]:
         ]
     if not np.isnan(result.log_odds).all():
         sentences.append(
-            "Of templates that shared most of their members, only the likeliest counted in each place."
+            "Of templates that shared most members, only the likeliest counted at any time."
         )
     return [
         *sentences,
@@ -90,7 +90,7 @@ def _rigid_test(result: Matches) -> list[str]:
     return [
         "Each template was matched whole and at one speed, and tested against up to "
         f"{result.settings['n_shuffles']:,} shuffles of its delays among its members, at a false "
-        f"discovery rate of {result.settings['alpha']:g}. The manual of that release has the details."
+        f"discovery rate of {result.settings['alpha']:g}. That release's manual has the details."
     ]
 
 

@@ -1,4 +1,4 @@
-"""The p-values of a given template's matches from those in shuffles, and the false discovery rate."""
+"""The p-values of matches from those in shuffles, and the false discovery rate."""
 
 import numpy as np
 

@@ -97,7 +97,9 @@ class Shuffler:
     def copies(self, count: int, generator: np.random.Generator) -> tuple[SpikeTimes, np.ndarray]:
         """So many shuffles laid end to end, and the index here of each of their spikes."""
         spikes, edges = self.spikes, self.spikes.trial_edges
-        of_visits = _trades(self.visit_starts, self.visit_lengths, self.visit_groups, count, generator)
+        of_visits = _trades(
+            self.visit_starts, self.visit_lengths, self.visit_groups, count, generator
+        )
         moves = _trades(self.burst_times, 0 * self.burst_times, self.burst_groups, count, generator)
         moves += np.column_stack([of_visits, np.zeros(count)])[:, self.burst_visits]
         if spikes.frame:

@@ -29,7 +29,9 @@ def _match(spikes: Any, template: Any, seed: int, **settings: Any) -> Any:
     return asset.match(spikes, template, rng=seed, progress=False, **settings)
 
 
-def _without_order(spikes: Any, template: Any, events: np.ndarray, seed: int, **settings: Any) -> dict:
+def _without_order(
+    spikes: Any, template: Any, events: np.ndarray, seed: int, **settings: Any
+) -> dict:
     inside = _match(spikes, template, seed, events=events * pq.s, **settings)
     return {
         "reported": _match(spikes, template, seed, **settings).pvalue <= 0.05,
@@ -76,7 +78,11 @@ def parts(name: str, seed: int) -> dict[str, float]:
     mine, theirs = np.nonzero((middles > true[:, 0]) & (middles < true[:, 1]))
     onset, stop = 1000 * np.median(np.abs(times[mine] - true[theirs]), axis=0)
     right = {"right": len(mine), "template": (found.templates[mine] == played[theirs]).sum()}
-    return {"f1": 2 * len(set(theirs)) / (len(times) + len(true)), "onset": onset, "stop": stop} | right
+    return {
+        "f1": 2 * len(set(theirs)) / (len(times) + len(true)),
+        "onset": onset,
+        "stop": stop,
+    } | right
 
 
 def sleep(name: str, seed: int) -> dict[str, float]:

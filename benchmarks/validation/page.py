@@ -116,7 +116,8 @@ def _without_order(counts: dict) -> list[str]:
 
 def replay_tables(results: dict) -> dict[str, str]:
     simulated, real, parts, nulls, sleep = (
-        results.get(f"replay{ending}", {}) for ending in ("", "-achilles", "-parts", "-null", "-sleep")
+        results.get(f"replay{ending}", {})
+        for ending in ("", "-achilles", "-parts", "-null", "-sleep")
     )
     scans = [
         [
@@ -132,8 +133,13 @@ def replay_tables(results: dict) -> dict[str, str]:
     unordered = simulated | {f"the {len(nulls)} backgrounds above": pooled}
     worst = max(nulls, key=lambda name: nulls[name]["at 0.05"] / nulls[name]["events"], default="")
     played = [
-        [name, mean(counts, "f1"), mean(counts, "onset", 0), mean(counts, "stop", 0)]
-        + [percent(counts, "template", "right")]
+        [
+            name,
+            mean(counts, "f1"),
+            mean(counts, "onset", 0),
+            mean(counts, "stop", 0),
+            percent(counts, "template", "right"),
+        ]
         for name, counts in parts.items()
     ]
     bursts = [
@@ -146,19 +152,27 @@ def replay_tables(results: dict) -> dict[str, str]:
         for name, counts in real.items()
     ]
     sweeps = [
-        [name, fraction(counts, "reported"), mean(counts, "sweeps", 1)]
-        + [f"{counts['degrees'] / counts['sweeps']:.0f}" if counts["sweeps"] else ""]
+        [
+            name,
+            fraction(counts, "reported"),
+            mean(counts, "sweeps", 1),
+            f"{counts['degrees'] / counts['sweeps']:.0f}" if counts["sweeps"] else "",
+        ]
         for name, counts in sleep.items()
     ]
     levels = [f"events at p ≤ {level}" for level in LEVELS]
     return {
-        "replay": table(["other bursts", "F1", "F1 in events", "direction right", "false discoveries"], scans),
+        "replay": table(
+            ["other bursts", "F1", "F1 in events", "direction right", "false discoveries"], scans
+        ),
         "replay_null": table(
             ["no order", "scans that report", "sets of events that report", *levels],
             [[name, *_without_order(counts)] for name, counts in unordered.items()],
         ),
         "replay_worst": f"``{worst}``, with {percent(nulls.get(worst, {}), 'at 0.05', 'events')}",
-        "replay_parts": table(["played", "F1", "onset (ms)", "stop (ms)", "right template"], played),
+        "replay_parts": table(
+            ["played", "F1", "onset (ms)", "stop (ms)", "right template"], played
+        ),
         "replay_achilles": table(
             ["template", "p < 0.05", "q ≤ 0.05", "Spearman", "decoder", "same direction"], bursts
         ),

@@ -64,9 +64,9 @@ def _between_speeds(likelihood: Likelihood, paths: Paths) -> Paths:
         for each in (np.ones(len(since)), since, since**2, own.errors, own.errors * since)
     )
     # A little weight at either end, with no error, steadies a segment that has few spikes.
-    count, second = count + 0.5, second + paths.durations**2 / 8
-    slopes = ((count * trend - first * level) / (count * second - first**2)).clip(-reach, reach)
-    errors = ((level - slopes * first) / count)[:, None]
+    weight, spread = count + 0.5, second + paths.durations**2 / 8
+    slopes = ((weight * trend - first * level) / (weight * spread - first**2)).clip(-reach, reach)
+    errors = ((level - slopes * first) / weight)[:, None]
     errors = errors + slopes[:, None] * (paths.times - middles[:, None])
     return replace(paths, positions=paths.positions - errors * is_moving[:, None])
 
@@ -137,22 +137,25 @@ def _tables(
     rows = np.arange(len(paths)) if trials is None else found.pieces
     every, motif = table_of(paths), _motif(likelihood, paths)
     columns = np.full((6, len(tests.found)), np.nan)
+    played_columns = "onsets", "stops", "speeds", "scores", "span_firsts", "span_lasts"
     times, spans = (every.onsets, every.stops), (every.span_firsts, every.span_lasts)
     columns[:, rows] = *times, every.speeds, motif.scores, *spans
     matches = MatchTable(
-        np.full(len(tests.found), number),
-        np.full(len(rows), -1) if trials is None else np.arange(len(trials)),
-        every.trials if trials is None else trials,
-        *columns[:4],
-        *(tests.pvalues, tests.qvalues, tests.found, tests.learnt),
-        *(*columns[4:], tests.log_odds),
+        motifs=np.full(len(tests.found), number),
+        events=np.full(len(rows), -1) if trials is None else np.arange(len(trials)),
+        trials=every.trials if trials is None else trials,
+        **dict(zip(played_columns, columns, strict=True)),
+        **tests._asdict(),
     )
 
     # The occurrences come in the order of their rows, which for events is as they were given.
     motif = motif.take(tests.found[rows])
     own, peaks = own_spikes(motif, []), motif.fields.peaks
     members = peaks.take(peaks.neurons.searchsorted(template.neurons))
-    table = with_members(table_of(motif.paths), motif, motif.paths, members, own, likelihood.line)
+    # A path ends at a spike, and the fields need the silence beyond it too.
+    margins = np.outer(np.sign(motif.paths.paces()), [-2 * band.width, 2 * band.width])
+    wider = motif.paths.extended(spikes, motif.paths.ends(motif.paths.positions) + margins)
+    table = with_members(table_of(motif.paths), motif, wider, members, own, likelihood.line)
     jitter = np.sqrt(np.mean(own.errors**2)) if len(own.errors) else template.width or np.nan
     table = replace(
         table,

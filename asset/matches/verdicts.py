@@ -70,7 +70,7 @@ def _competition(
     compete = are_rivals[numbers[own], numbers[others]]
     own, others, best = own[compete], others[compete], np.zeros(len(gains))
     np.maximum.at(best, own, gains[others])
-    odds = np.where(are_rivals.any(axis=1)[numbers], gains - best, np.nan)
+    odds = np.where(are_rivals.sum(axis=1)[numbers] > 0, gains - best, np.nan)
     return is_beaten(gains, own, others), odds
 
 

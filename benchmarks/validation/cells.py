@@ -362,7 +362,9 @@ SECTIONS: dict[str, dict[str, Cell]] = {
     },
     "replay-sleep": {name: Cell(5, matches.sleep, (name,)) for name in matches.SLEEP},
     "replay-achilles": {
-        name: Cell(20 if "shuffled" in name else 3, matches.achilles, (name,))
+        name: Cell(
+            10 if "shuffled" in name else 1 if "motif" in name else 3, matches.achilles, (name,)
+        )
         for name in matches.TEMPLATES
     },
     "elephant": {name: Cell(4, elephant, (name,)) for name in FOR_ELEPHANT},

@@ -28,7 +28,14 @@ def run(options, output="out"):
 def test_every_setting_has_an_option():
     parameters = inspect.signature(asset.match).parameters.values()
     keywords = {each.name for each in parameters if each.kind is each.KEYWORD_ONLY}
-    assert keywords == {*parser.MATCHING, "reverse", "events", "trials", "backend", "progress"}
+    assert keywords == {
+        *parser.MATCHING,
+        *parser.RUNNING,
+        "reverse",
+        "events",
+        "trials",
+        "progress",
+    }
 
 
 def test_the_command_equals_the_call(tmp_path, capsys):
@@ -45,7 +52,9 @@ def test_the_command_equals_the_call(tmp_path, capsys):
     with open("out/matches.csv", encoding="utf-8-sig") as file:
         assert [row["found"] == "True" for row in csv.DictReader(file)] == result.found.tolist()
     printed = capsys.readouterr()
-    assert "4 occurrences of 2 templates" in printed.out
+    assert (
+        "Of 7 events tested for 2 templates" in printed.out and "4 are significant" in printed.out
+    )
     page = (tmp_path / "out/report.html").read_text("utf-8")
     assert all("motif 0 is its motif 1" in text for text in (printed.err, page))
     assert main(["report", "out", "-o", "again", "--no-report"]) == 0

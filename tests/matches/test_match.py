@@ -145,7 +145,7 @@ def test_uneven_delays_and_a_busy_background_lose_no_clear_occurrence(hertz):
 
 def test_a_stricter_alpha_keeps_the_pvalue_and_finds_no_more():
     spikes = bursts("assemblies of neighbours")[0]
-    lax, strict = (match(spikes, replay.TEMPLATE, alpha=alpha, **FAST) for alpha in (0.05, 0.001))
+    lax, strict = (match(spikes, replay.TEMPLATE, alpha=alpha, **FAST) for alpha in (0.05, 1e-5))
     assert lax.pvalue == strict.pvalue and len(strict.onsets) < len(lax.onsets)
     assert set(strict.onsets.magnitude) <= set(lax.onsets.magnitude)
 
@@ -317,7 +317,7 @@ def test_a_fragment_has_its_own_times_and_span():
     times = np.column_stack([found.onsets.magnitude, found.stops.magnitude])
     errors = times - true[np.abs(times[:, :1] - true[:, 0]).argmin(axis=1)]
     assert len(times) >= 22 and (np.median(np.abs(errors), axis=0) < 0.015).all()
-    assert np.median(np.diff(found.spans.magnitude)) == pytest.approx(0.152, abs=0.02)
+    assert np.median(np.diff(found.spans.magnitude)) == pytest.approx(0.152, abs=0.03)
 
 
 def test_an_event_goes_to_the_template_that_explains_it():

@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 import quantities as pq
 
-from asset import plot
+from asset import load, plot
 from asset.plot.style import GREY
 from tests.replays import EVENTS, KINDS, matched
+from tests.saved_results import VERSION_2_MATCH
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
 
@@ -47,10 +48,12 @@ def test_onsets_name_only_templates_that_occur():
     assert "No occurrence" in words(plot.onsets(matched("nothing")))
 
 
-def test_events_are_marked_and_their_pvalues_stand_on_the_floor():
+def test_events_are_marked_and_only_old_pvalues_stand_on_a_floor():
     result = matched("events")
     bars = plot.raster(result, window=[0, 4] * pq.s).collections[0].get_segments()
     np.testing.assert_allclose(np.array(bars)[:, :, 0], EVENTS.magnitude[:2])
     ax = plot.scores(result)
     assert sorted(points(ax, "occurrences")) == sorted(result.pvalues[result.found])
+    assert not any("floor" in line.get_label() for line in ax.lines)
+    ax = plot.scores(load(VERSION_2_MATCH))
     assert points(ax, "floor of the shuffles: p ≤ 0.005")[0] == 1 / 200

@@ -8,6 +8,7 @@ from asset.report import html_report, methods
 from asset.report.findings import motif_table
 from tests.pages import Page, needs_libraries
 from tests.replays import ABSENT, QUICK, TEMPLATES, matched, trains
+from tests.saved_results import VERSION_2_MATCH
 
 pytestmark = needs_libraries
 
@@ -27,7 +28,7 @@ def test_trials_get_a_figure_of_their_own(kind):
 
 
 def test_too_few_shuffles_are_pointed_out():
-    result = matched("events")
+    result = asset.load(VERSION_2_MATCH)
     strict = dataclasses.replace(result, settings=result.settings | {"alpha": 0.001})
     assert "199 shuffles are too few" in html_report(strict)
 
@@ -60,7 +61,8 @@ def test_the_methods_describe_the_test_that_ran():
     for phrase in ("2 given templates", "0.5 to 2 times", "leaving out 1 member", "seed was 0"):
         assert phrase in scan
         assert phrase in events
-    for phrase in ("40 decoys", "held at 0.01", "Simes"):
+    for phrase in ("whole recording was scanned", "held at 0.01"):
         assert (phrase in scan, phrase in events) == (True, False)
-    for phrase in ("11 given events (240 ms long)", "after 199", "below 0.005", "Fisher"):
+    for phrase in ("11 given events (240 ms long)", "with 199 shuffles", "Benjamini"):
         assert (phrase in scan, phrase in events) == (False, True)
+    assert "matched whole and at one speed" in methods(asset.load(VERSION_2_MATCH))

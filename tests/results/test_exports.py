@@ -6,7 +6,8 @@ import pytest
 import quantities as pq
 
 import asset
-from tests.replays import ONSETS, QUICK, TEMPLATES, detected, matched, trains
+from asset.model.table import joined
+from tests.replays import ONSETS, QUICK, TEMPLATES, as_detected, detected, matched, trains
 
 neo = pytest.importorskip("neo")
 pynapple = pytest.importorskip("pynapple")
@@ -103,7 +104,8 @@ def test_pynapple_keeps_every_row_of_occurrences_that_overlap_or_touch():
 
 
 def test_pynapple_takes_motifs_that_overlap_one_at_a_time():
-    result = asset.match(trains(), [TEMPLATES[0]] * 2, alpha=0.01, **QUICK)
+    once = asset.match(trains(), TEMPLATES[0], alpha=0.01, **QUICK)
+    result = as_detected(dataclasses.replace(once, motif_table=joined([once.motif_table] * 2)))
     with pytest.raises(ValueError, match=r"motifs 0 and 1 overlap .* motif="):
         result.to_pynapple()
     np.testing.assert_allclose(result.to_pynapple(1).start, ONSETS, atol=0.02)

@@ -85,7 +85,7 @@ def test_of_a_match():
     n_tested = int((result.pvalues > 0).sum())
     assert f"{n_tested} of 11 events" in searched
     assert f"{11 - n_tested} events outside the data" in skipped
-    assert f"n_shuffles={20 * n_tested} or more" in advice
+    assert "Give other speeds=" in advice and "n_shuffles" not in advice
     assert "96 ms to 382 ms" in sections(matched("nothing"))[0]
 
 

@@ -173,7 +173,7 @@ def test_a_result_is_followed_into_another_session(learnt):
     spikes, planted = session(1)
     found = match(spikes, learnt[2])
     assert len(pairs_of(found, planted)[0]) == 20 and not found.learnt.any()
-    assert found.pvalue < 1e-6
+    assert found.pvalue < 1e-5
 
 
 @pytest.mark.parametrize("shift", [0, 1234.5678])

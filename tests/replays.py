@@ -1,6 +1,7 @@
 """Small results of ``match`` whose truth is known."""
 
 import functools
+import warnings
 
 import numpy as np
 import quantities as pq
@@ -50,7 +51,9 @@ def matched(kind):
         "trials": {"alpha": 0.01, "trials": TRIALS},
         "events": {"events": EVENTS, "n_shuffles": 199},
     }
-    return asset.match(trains(), TEMPLATES, **options[kind], **QUICK)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "1 of the 11 events")
+        return asset.match(trains(), TEMPLATES, **options[kind], **QUICK)
 
 
 @functools.cache

@@ -13,7 +13,18 @@ from asset.results.display import brief
 from asset.results.equality import same_fields
 from asset.results.knots import Paths
 from asset.results.survey import Survey
+from asset.spikes.listing import SpikeList
 from asset.spikes.units import per_second
+
+
+@dataclass(frozen=True)
+class Source:
+    """The data that a motif was found in, by which it knows them again. No part of ``==``."""
+
+    spikes: SpikeList = field(compare=False)
+    ids: list[Hashable] = field(compare=False)
+    #: The index there of each of the motif's spikes.
+    own: np.ndarray = field(compare=False)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -96,6 +107,7 @@ class Motif:
     #: 0 without trials.
     _n_trials: int
     _shared_clock: bool
+    _source: Source
     _survey: Survey = field(compare=False)
     _number: int = field(compare=False)
 
@@ -218,6 +230,7 @@ def build_motifs(survey: Survey, matched: bool) -> list[Motif]:
                 _shared_clock=bool(spikes.shared_clock),
                 _survey=survey,
                 _number=k,
+                _source=Source(spikes.listed, spikes.ids, own),
             )
         )
     return motifs

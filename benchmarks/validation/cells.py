@@ -116,7 +116,8 @@ def _sse_found(sses: Any, planted: Any) -> bool:
 def _recovered(result: Any, planted: Any) -> Counts:
     """Of the motif with half of the planted neurons: its right and wrong onsets."""
     right = wrong = 0
-    for motif in result.motifs:
+    # A recording's own motif may have half of the neurons too.
+    for motif in sorted(result.motifs, key=lambda each: -rival.members_f1(each, planted)):
         if _holds_half(motif.neurons, planted):
             # Chance members may precede the planted ones, so these set the time.
             known = dict(zip(planted.neurons, planted.delays.magnitude, strict=True))
@@ -238,7 +239,7 @@ def _track(name: str) -> recordings.Track:
 
 def track(name: str, seconds: float | None, seed: int) -> Counts:
     """Each direction gets the motif that has most of its laps."""
-    (spikes, directions, _), peaks = _track(name), _track(name).peaks
+    (spikes, directions, *_), peaks = _track(name), _track(name).peaks
     stop = spikes.t_stop if seconds is None else spikes.t_start + seconds * pq.s
     motifs, counts = _detect(spikes, seed, t_stop=None if seconds is None else stop).motifs, {}
     for way, laps in enumerate(directions):
@@ -282,18 +283,12 @@ def _files() -> dict[str, Any]:
 
 
 def _scrambled(recording: Any, generator: np.random.Generator) -> Any:
-    """Each neuron's trials in an order of its own, or its train shifted round by whole frames."""
+    """Each neuron's train shifted round by whole frames."""
     trains = {key: train.rescale(pq.s).magnitude for key, train in recording.items()}
-    if recording.trials is not None:
-        starts = recording.trials.magnitude[:, 0]
-        for key, times in trains.items():
-            trial = np.searchsorted(starts, times, side="right") - 1
-            trains[key] = times - starts[trial] + generator.permutation(starts)[trial]
-    else:
-        frames = round(30 * recording.t_stop.item()) + 1
-        for key, times in trains.items():
-            trains[key] = (30 * times + generator.integers(30, frames - 30)) % frames / 30
-    return asset.Recording({key: t * pq.s for key, t in trains.items()}, trials=recording.trials)
+    frames = round(30 * recording.t_stop.item()) + 1
+    for key, times in trains.items():
+        trains[key] = (30 * times + generator.integers(30, frames - 30)) % frames / 30
+    return asset.Recording({key: t * pq.s for key, t in trains.items()})
 
 
 def real(name: str, treatment: str, seed: int) -> Counts:
@@ -356,8 +351,15 @@ SECTIONS: dict[str, dict[str, Cell]] = {
         for repeats in CURVE_REPEATS
     },
     "replay": {kind: Cell(40, matches.simulated, (kind,)) for kind in replay.BURSTS},
+    "replay-parts": {name: Cell(20, matches.parts, (name,)) for name in matches.PARTS},
+    "replay-null": {
+        name: Cell(20, matches.background, (_background, name)) for name in [*BACKGROUNDS, *FRESH]
+    },
+    "replay-sleep": {name: Cell(5, matches.sleep, (name,)) for name in matches.SLEEP},
     "replay-achilles": {
-        name: Cell(20 if "shuffled" in name else 3, matches.achilles, (name,))
+        name: Cell(
+            10 if "shuffled" in name else 1 if "motif" in name else 3, matches.achilles, (name,)
+        )
         for name in matches.TEMPLATES
     },
     "elephant": {name: Cell(4, elephant, (name,)) for name in FOR_ELEPHANT},
@@ -367,7 +369,6 @@ SECTIONS: dict[str, dict[str, Cell]] = {
             ("songbird", "unchanged", 50),
             ("songbird", "scrambled", 200),
             ("macaque", "planted", 3),
-            ("macaque", "scrambled", 20),
             ("Aplysia", "unchanged", 1),
             ("Aplysia", "planted", 3),
             ("Aplysia", "scrambled", 20),

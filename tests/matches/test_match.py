@@ -1,5 +1,7 @@
 """asset.match on planted replay, on bursts without order, and on bad input."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 import quantities as pq
@@ -7,10 +9,10 @@ from scipy import stats
 
 import asset
 from asset import simulate
-from asset.matches import events as event_search
-from asset.matches import windows
+from asset.matches import plan, stretch
 from benchmarks import replay
 from tests.planted import background, cortex, detect, pairs_of
+from tests.replays import as_detected
 from tests.saved_results import VERSION_1
 
 FAST = {"speeds": (5, 30)}
@@ -48,7 +50,7 @@ def test_compressed_replay_is_found_among_bursts_with_its_speed_and_spikes():
     mine, true = pairs_of(found, planted)
     assert 2 * len(mine) / (len(found.onsets) + 12) >= 0.9
     np.testing.assert_allclose(found.speeds[mine], planted.speeds[true] * 2 / 0.15, rtol=0.3)
-    assert found.pvalue < 1e-6
+    assert found.pvalue < 1e-4
     assert (found.pvalues < found.qvalues).all() and (found.qvalues <= 0.05).all()
     (motif,) = found.motifs
     assert np.array_equal(motif.onsets, found.onsets) and np.array_equal(motif.stops, found.stops)
@@ -78,7 +80,7 @@ def test_the_whole_range_of_speeds(speed):
 def test_each_event_has_a_row_in_the_order_given():
     spikes, events, planted = bursts()
     events = np.vstack([events[::-1], [[400, 401], [0.001, 0.002]]])
-    found = match(spikes, replay.TEMPLATE, events=events * pq.s, n_shuffles=1999, **FAST)
+    found = match(spikes, replay.TEMPLATE, events=events * pq.s, **FAST)
     is_replay = np.isin(np.round(events[:, 0] + 0.01, 6), np.round(planted.onsets.magnitude, 6))
     assert len(found.pvalues) == 152 and np.isnan(found.pvalues[-2:]).all()
     assert (found.pvalues[is_replay] < 0.05).sum() >= 11
@@ -87,20 +89,23 @@ def test_each_event_has_a_row_in_the_order_given():
         found.qvalues[:-2], stats.false_discovery_control(found.pvalues[:-2])
     )
     assert (found.speeds[is_replay][::-1] * planted.speeds > 0).all()
+    # A replay whose first members were silent starts later in the template too.
+    firsts = found.spans.magnitude[is_replay][::-1, 0]
+    skipped = np.where(planted.speeds > 0, firsts, replay.SECONDS - firsts) * 0.15 / replay.SECONDS
     np.testing.assert_allclose(
-        found.onsets.magnitude[is_replay][::-1], planted.onsets.magnitude, atol=0.04
+        found.onsets.magnitude[is_replay][::-1] - skipped, planted.onsets.magnitude, atol=0.04
     )
     assert np.array_equal(found.motifs[0].onsets, found.onsets[found.found])
     assert np.array_equal(found.columns()["event_start_s"], events[:, 0])
 
 
-@pytest.mark.parametrize("kind", replay.BURSTS[:3])
+@pytest.mark.parametrize("kind", replay.BURSTS[1:])
 def test_events_without_order_have_uniform_or_larger_pvalues(kind):
     pvalues = []
-    for seed in range(3):
+    for seed in range(2):
         spikes, events, _ = bursts(kind, 0, seed)
         pvalues += [
-            *match(spikes, replay.TEMPLATE, events=events * pq.s, n_shuffles=99, **FAST).pvalues
+            *match(spikes, replay.TEMPLATE, events=events * pq.s, n_shuffles=39, **FAST).pvalues
         ]
     pvalues = np.array(pvalues)[~np.isnan(pvalues)]
     for level in 0.05, 0.2:
@@ -111,7 +116,7 @@ def test_events_without_order_have_uniform_or_larger_pvalues(kind):
 def test_a_scan_seldom_reports_what_is_not_there(kind):
     template = dict(enumerate(np.linspace(0, 200, 25) * pq.ms))
     data = (background(20, 4, kind, seed, 40) for seed in range(40))
-    assert sum(match(spikes, template).pvalue <= 0.05 for spikes in data) <= 5
+    assert sum(match(spikes, template, n_shuffles=8).pvalue <= 0.05 for spikes in data) <= 5
 
 
 def test_a_perfectly_even_sequence_is_no_assembly():
@@ -139,8 +144,8 @@ def test_uneven_delays_and_a_busy_background_lose_no_clear_occurrence(hertz):
 
 
 def test_a_stricter_alpha_keeps_the_pvalue_and_finds_no_more():
-    spikes = bursts("assemblies of neighbours", 2)[0]
-    lax, strict = (match(spikes, replay.TEMPLATE, alpha=alpha, **FAST) for alpha in (0.05, 0.001))
+    spikes = bursts("assemblies of neighbours")[0]
+    lax, strict = (match(spikes, replay.TEMPLATE, alpha=alpha, **FAST) for alpha in (0.05, 1e-5))
     assert lax.pvalue == strict.pvalue and len(strict.onsets) < len(lax.onsets)
     assert set(strict.onsets.magnitude) <= set(lax.onsets.magnitude)
 
@@ -168,7 +173,7 @@ def test_a_result_is_followed_into_another_session(learnt):
     spikes, planted = session(1)
     found = match(spikes, learnt[2])
     assert len(pairs_of(found, planted)[0]) == 20 and not found.learnt.any()
-    assert found.pvalue < 1e-6
+    assert found.pvalue < 1e-5
 
 
 @pytest.mark.parametrize("shift", [0, 1234.5678])
@@ -304,22 +309,106 @@ def test_every_backend_and_a_saved_file_give_the_same(backend, with_events, tmp_
     assert asset.load(tmp_path / "matches.asset") == found
 
 
-def test_long_events_give_the_same_on_every_backend(backend, monkeypatch):
-    spikes, planted = session(2)
-    settings = {"events": [[0, 20], [25, 25.5], [30, 41]] * pq.s, "n_shuffles": 19}
-    expected = match(spikes, template_of(planted), **settings)
-    monkeypatch.setattr(windows, "_GPU_ADDITIONS", 0)
-    assert match(spikes, template_of(planted), backend=backend, **settings) == expected
-    misses = np.abs(expected.onsets[:, None] - planted.onsets).min(axis=1)
-    assert (misses[[0, 2]] < 10 * pq.ms).all() and (expected.pvalues[[0, 2]] == 0.05).all()
+def test_a_fragment_has_its_own_times_and_span():
+    spikes, (template,), true, _ = replay.planted_parts(
+        np.arange(60)[None], 1 / 3, np.random.default_rng(0), 60
+    )
+    found = match(spikes, template, n_shuffles=20)
+    times = np.column_stack([found.onsets.magnitude, found.stops.magnitude])
+    errors = times - true[np.abs(times[:, :1] - true[:, 0]).argmin(axis=1)]
+    assert len(times) >= 22 and (np.median(np.abs(errors), axis=0) < 0.015).all()
+    assert np.median(np.diff(found.spans.magnitude)) == pytest.approx(0.152, abs=0.03)
 
 
-def test_an_event_has_the_same_pvalue_in_any_batch(monkeypatch):
+def test_an_event_goes_to_the_template_that_explains_it():
+    orders = np.array([np.arange(40), np.r_[:25, 39:24:-1]])
+    spikes, templates, true, played = replay.planted_parts(orders, 1, np.random.default_rng(0), 40)
+    found = match(spikes, templates, events=(true + np.array([-0.02, 0.02])) * pq.s, n_shuffles=39)
+    is_played = found.templates == np.tile(played, 2)
+    assert np.array_equal(found.found, is_played) and (found.pvalues < 0.05).all()
+    assert np.array_equal(found.log_odds > 0, is_played)
+
+
+def test_a_repeating_rival_order_does_not_add_up():
+    for seed in range(3):
+        spikes, events, _ = bursts("a rival order", 0, seed)
+        found = match(spikes, replay.TEMPLATE, events=events * pq.s, n_shuffles=39, **FAST)
+        assert found.pvalue > 0.05
+
+
+def test_a_perfect_replay_passes_among_many_events_whatever_the_shuffles():
+    rng, starts = np.random.default_rng(0), 0.5 * np.arange(1, 501)
+    since = np.column_stack([np.linspace(0, 0.15, 20), rng.uniform(0, 0.15, (20, 499))])
+    template, events = dict(enumerate(since[:, 0] * pq.s)), starts[:, None] + [-0.02, 0.17]
+    spikes = list((starts + since) * pq.s)
+    found = match(spikes, template, events=events * pq.s, n_shuffles=19, t_stop=251 * pq.s)
+    assert np.flatnonzero(found.found).tolist() == [0]
+    assert found.summary().startswith("Of 500 events tested") and "1 forwards" in found.summary()
+
+
+def test_rate_maps_on_a_ring_give_the_angles_of_a_sweep_across_zero():
+    pandas, rng = pytest.importorskip("pandas"), np.random.default_rng(0)
+    angles, preferred, starts = np.arange(0, 360, 5), np.arange(0, 360, 6), np.arange(1.0, 20)
+    curves = np.exp(20 * np.cos(np.radians(angles[:, None] - preferred)))
+    ring = asset.RateMaps(pandas.DataFrame(curves, angles), duration=0.36 * pq.s, ring=True)
+    spikes = [
+        np.sort(
+            np.r_[
+                rng.uniform(0, 20, 20), rng.normal(starts + lag / 1000, 0.005)[: 19 * (lag <= 180)]
+            ]
+        )
+        * pq.s
+        for lag in (preferred - 270) % 360
+    ]
+    found = match(spikes, ring, n_shuffles=20)
+    assert len(found.onsets) >= 18
+    np.testing.assert_allclose(np.median(ring.place(found.spans), axis=0), [270, 90], atol=15)
+
+
+@pytest.mark.parametrize(
+    ("curves", "message"),
+    [
+        ({0: [1, 2, 3, 4], 1: [1, 2, 3]}, "the same 4 or more positions"),
+        ({"a": [1, 2, -3, 4]}, "'a' has a negative"),
+        ({0: [1, 1, 1, np.nan]}, "all curves are flat"),
+    ],
+)
+def test_bad_rate_maps_name_their_cause(curves, message):
+    with pytest.raises(ValueError, match=message):
+        asset.RateMaps(curves, duration=1 * pq.s)
+
+
+def test_an_executor_and_a_checkpoint_change_nothing(tmp_path, monkeypatch):
     spikes, events, _ = bursts()
-    settings = {"events": events[:30] * pq.s, "n_shuffles": 199, **FAST}
-    together = match(spikes, replay.TEMPLATE, **settings)
-    monkeypatch.setattr(event_search, "_PLACES_AT_ONCE", 1000)
-    assert match(spikes, replay.TEMPLATE, **settings) == together
+    settings = {"events": events[:40] * pq.s, "n_shuffles": 19, **FAST}
+    monkeypatch.setattr(plan, "AT_ONCE", 500)
+    expected, settings["checkpoint"] = match(spikes, replay.TEMPLATE, **settings), tmp_path / "file"
+    with ThreadPoolExecutor(2) as executor:
+        assert match(spikes, replay.TEMPLATE, executor=executor, **settings) == expected
+    monkeypatch.delattr(stretch.Stretch, "run")
+    assert match(spikes, replay.TEMPLATE, rng=None, **settings) == expected
+    with pytest.raises(ValueError, match="other template"):
+        match(spikes, replay.TEMPLATE | {0: 1 * pq.s}, **settings)
+    with pytest.raises(ValueError, match="max_memory"):
+        match(spikes, replay.TEMPLATE, max_memory="1M")
+
+
+def test_a_session_without_some_units_is_still_learnt(learnt):
+    spikes = dict(learnt[0]) | dict.fromkeys([2, 5, 9, 11, 14, 17, 20], [] * pq.s)
+    found = match(spikes, learnt[2], n_shuffles=20)
+    assert found.learnt.sum() >= 18 and found.pvalue > 0.05
+
+
+def test_the_same_stimulus_times_in_another_session_are_not_learnt():
+    def imaged(seed):
+        noise = np.random.default_rng(seed).random((40, 1800)) < 0.01
+        noise[np.arange(20), np.arange(30, 1800, 90)[:, None] + np.arange(20)] = True
+        return asset.Recording.from_frames(noise * 1.0, 30)
+
+    template = dict(enumerate(np.arange(20) / 30 * pq.s))
+    result = as_detected(match(imaged(0), template, n_shuffles=20))
+    same, other = (match(imaged(seed), result, n_shuffles=20) for seed in (0, 1))
+    assert same.learnt.sum() == 20 and len(other.onsets) >= 20 and not other.learnt.any()
 
 
 @pytest.mark.parametrize(

@@ -66,6 +66,8 @@ def piece_leans(
     of the spikes around it, which is the same backwards.
     """
     spikes = grid.spikes
+    if not len(spikes.times):
+        return np.zeros(len(edges) - 1)
     best = _best_scores(scorer, grid, np.ones(len(spikes.times), bool), edges, template)
     is_member = np.isin(spikes.neurons, template.neurons)
     totals = np.append(0, np.cumsum(is_member - is_member.mean()))

@@ -42,11 +42,16 @@ def _onset_text(pattern: Pattern, time: float) -> str:
     return f"{time:.{max(0, math.ceil(math.log10(4 / pattern.usual_length)))}f}"
 
 
+def _has_speeds(pattern: Pattern) -> bool:
+    """Speeds are measured, so those of a rigid motif are 1 only as they are written."""
+    return any(style.speed_text(speed) != style.speed_text(1.0) for speed in pattern.speeds)
+
+
 def _label_excerpts(canvas: Canvas, chosen: np.ndarray, places: np.ndarray) -> None:
     """Below each its onset, speed and trial: on end, and then fewer, where room is short."""
     ax, (pattern,) = canvas.ax, canvas.patterns
     lines = [[_onset_text(pattern, onset) for onset in pattern.onsets[chosen]]]
-    if (pattern.speeds != 1).any():
+    if _has_speeds(pattern):
         lines.append([style.speed_text(speed) for speed in pattern.speeds[chosen]])
     if canvas.spikes.has_trials:
         lines.append([f"trial {trial}" for trial in pattern.trials[chosen]])
@@ -88,7 +93,7 @@ def _excerpts(
     ax.broken_barh(np.c_[lefts, lengths], (-0.5, canvas.heights.sum()), **frames)
     ax.spines["bottom"].set_visible(False)
     _label_excerpts(canvas, chosen, middles)
-    what = "Onset (s) and speed" if (pattern.speeds != 1).any() else "Onset (s)"
+    what = "Onset (s) and speed" if _has_speeds(pattern) else "Onset (s)"
     which = pattern.selection_text(chosen)
     label_time(ax, result, f"{what} of {which}, with {time_text(margin, 2)} before and after")
     key = canvas.key | marks.pointers(ax, pattern, chosen, shifts)

@@ -18,6 +18,9 @@ from tests.searches import detect, links_of, loose_recording, recording
 SAVED = Path(__file__).with_name("checkpoint_format_1.sqlite")
 #: Written by the release that tested against surrogates: the defaults, and ``rng=7``.
 SAVED_TESTED = SAVED.with_name("checkpoint_format_1_tested.sqlite")
+#: Written by release 0.2.0, with time scales: ``repeated_spikes``, ``DURATIONS``, ``rng=7``.
+SAVED_SCALES = SAVED.with_name("checkpoint_release_0_2.checkpoint")
+DURATIONS = [0.05, 0.1] * pq.s
 
 
 @pytest.fixture
@@ -177,6 +180,25 @@ def test_a_tested_search_of_format_1_resumes_with_its_seed_and_its_scan(tmp_path
     assert planted.detect(fixed_spikes(), rng=None, checkpoint=path) == expected
     assert len(expected.motifs) == 1
     assert len(searched) == n_blocks - 1
+
+
+def repeated_spikes():
+    onsets = [0.5 * k + 0.005 * (k * k % 47) + 0.0025 for k in range(24)] * pq.s
+    spikes = {neuron: onsets + 0.005 * neuron * pq.s for neuron in range(15)}
+    return asset.Recording(spikes, 0 * pq.s, 12 * pq.s)
+
+
+def test_release_0_2_resumes_with_its_seed_and_its_scan_but_not_its_templates(tmp_path, searched):
+    expected = planted.detect(repeated_spikes(), durations=DURATIONS, rng=7)
+    n_blocks = len(searched)
+    searched.clear()
+    path = shutil.copy(SAVED_SCALES, tmp_path)
+    with stored(path) as records:
+        assert records.names("scales")
+    resumed = planted.detect(repeated_spikes(), durations=DURATIONS, rng=None, checkpoint=path)
+    assert resumed == expected
+    assert len(expected.motifs) == 1
+    assert len(searched) < n_blocks
 
 
 def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):

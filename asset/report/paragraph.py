@@ -127,8 +127,8 @@ def _reversals(tested: TestedScales, has_held_out: bool) -> list[str]:
         "templates were also learnt on every other block, unreversed, and the other blocks were "
         f"cut into pieces of about 1/{PIECES['held_out']} of a template. A one-sided sign-flip "
         f"test was applied to their leans or, if under {ONE_WAY:.0%} of its matches ran one way, "
-        f"to the products of neighbouring leans in pieces of 1/{PIECES['momentum']}; then the blocks "
-        "changed roles."
+        f"to the products of neighbouring leans in pieces of 1/{PIECES['momentum']}; then the "
+        "blocks changed roles."
     ]
     beat = [
         f"Where a template's neurons kept a steady beat, blocks less than {BEATS} beats apart were "

@@ -198,7 +198,7 @@ def test_scores_name_the_test_of_a_sequence_that_runs_both_ways():
     background = simulate.background("poisson", 60, 2 * pq.Hz, 60 * pq.s, rng=0)
     spikes, _ = simulate.plant_sequence(background, "both_ways", rng=1)
     result = asset.detect(spikes, max_lag=1 * pq.s, rng=0, backend="cpu", progress=False)
-    assert "halves that agree" in plot.scores(result).get_title("left")
+    assert "keep their direction" in plot.scores(result).get_title("left")
 
 
 def test_scores_show_every_sse_and_decoy(result, warped):

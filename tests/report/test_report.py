@@ -16,6 +16,7 @@ from asset.report.tables import cell
 from tests.pages import Page, needs_libraries
 from tests.plot.made import laid, planted, poisson, untested
 from tests.saved_results import VERSION_1, VERSION_2
+from tests.searches import loose_recording
 
 NAMES = ["=1+1", "<script>x</script>", "$\\bad$", "-2", "@a", "a;=2", "罐", 'b,"c"', "\x1b[0m"]
 
@@ -104,10 +105,15 @@ def test_methods_give_the_settings_used(result):
 
 
 def test_methods_describe_the_tests_that_ran(result):
-    long, old = (methods(asset.load(path)) for path in (VERSION_2, VERSION_1))
-    for fact in "Sequences of 15 ms to 20 s", "hidden coin", "halves", "decoys", "Bonferroni":
+    long = methods(asset.detect(loose_recording(), max_lag=1 * pq.s, rng=0, backend="cpu"))
+    rigid, old = (methods(asset.load(path)) for path in (VERSION_2, VERSION_1))
+    for fact in "Sequences of 15 ms to 20 s", "hidden coin", "decoys", "Bonferroni":
         assert fact in long
+        assert fact in rigid
         assert fact not in old
+    for fact in "held-out blocks", "hidden Markov", "z-tests", "correlogram":
+        assert fact in long
+        assert fact not in rigid + old
     assert "19 surrogates" in old
     assert " surrogate" not in long + methods(result)
     assert "hidden coin" not in methods(result)  # one second has too few blocks
@@ -141,7 +147,7 @@ def test_methods_name_sparse_frames_also_after_saving(tmp_path):
         ),
         (
             VERSION_2,
-            ["leans by", "held-out order", "15 ms to 20 s", "correlogram"],
+            ["leans by", "held-out order", "15 ms to 20 s", "rigid templates"],
             ["cannot", "only which bins"],
         ),
     ],

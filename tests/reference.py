@@ -162,8 +162,8 @@ def reverse_blocks(times, edges, coins):
     return moved
 
 
-def leans(times, neurons, trial_edges, edges, precision, template, n_matches, free=None):
-    """For each block, its best score forwards less that backwards, each raised to a floor.
+def best_scores(times, neurons, trial_edges, edges, precision, template, free=None):
+    """For each block its best score forwards and backwards, and the score of chance.
 
     ``template`` has the members, their delays from its middle, and its forward paces. The rates
     come from all spikes, the scores from the ``free`` ones.
@@ -187,10 +187,35 @@ def leans(times, neurons, trial_edges, edges, precision, template, n_matches, fr
         ]
         best.append(np.max(scores, axis=(1, 2)))
     total = sum(evidence_within(*trial, True).sum() for trial in itertools.pairwise(trial_edges))
-    chance = (total + len(members)) / (trial_edges[-1] / precision + 1)
+    return np.array(best), (total + len(members)) / (trial_edges[-1] / precision + 1)
+
+
+def leans(times, neurons, trial_edges, edges, precision, template, n_matches, free=None):
+    """For each block, its best score forwards less that backwards, each raised to a floor."""
+    best, chance = best_scores(times, neurons, trial_edges, edges, precision, template, free)
     usual = np.median(sorted(np.max(best, axis=1))[-n_matches:])
     floor = chance + 0.45 * (usual - chance)
     return np.array([max(forward, floor) - max(backward, floor) for forward, backward in best])
+
+
+def piece_leans(times, neurons, trial_edges, edges, precision, template, n_pieces, n_neurons):
+    """Forwards less backwards, weighted by how likely each block is to hold a piece at all."""
+    members, delays, _ = template
+    best, _ = best_scores(times, neurons, trial_edges, edges, precision, template)
+    is_member, half = np.isin(neurons, members), (max(delays) - min(delays)) * precision / 2
+    excess = []
+    for start, stop in itertools.pairwise(edges):
+        middle = (start + stop) / 2
+        around = is_member[(times >= middle - half) & (times < middle + half)]
+        excess.append((around.sum() - len(around) * is_member.mean()) / math.sqrt(len(around) + 1))
+    differences = best[:, 0] - best[:, 1]
+    signs = best.max(axis=1), abs(differences), np.array(excess)
+    weights = 1, 1, min(2 * (1 - len(members) / n_neurons), 1)
+    keys = sum(w * (x - x.mean()) / x.std() for w, x in zip(weights, signs, strict=True))
+    # Twice as many blocks count as may hold a piece, but never the lowest quarter.
+    ranked = sorted(keys)
+    least = max(ranked[len(keys) // 4], ranked[::-1][min(2 * n_pieces, len(keys) - 1)])
+    return differences * np.sqrt(np.maximum(keys - least, 0))
 
 
 def rounded_leans(leans):
@@ -237,12 +262,12 @@ def tail_pvalue(score, decoys, n_scans):
     return min((len(excesses) + 1) / n_scans * above / total, 1.0)
 
 
-def shares(n_direction, n_halves):
-    """Of alpha, for one test of each kind. Direction counts twice; an absent kind gets nothing."""
-    parts = 2 * bool(n_direction) + bool(n_halves) + 1
+def shares(n_hidden, n_held_out):
+    """Of alpha, for one test of each kind. Hidden coins count twice; an absent kind gets 0."""
+    parts = 2 * bool(n_hidden) + bool(n_held_out) + 1
     return [
-        2 / parts / n_direction if n_direction else 0,
-        1 / parts / n_halves if n_halves else 0,
+        2 / parts / n_hidden if n_hidden else 0,
+        1 / parts / n_held_out if n_held_out else 0,
         1 / parts,
     ]
 

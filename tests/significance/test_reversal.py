@@ -38,8 +38,27 @@ def test_reversal_under_every_choice_of_coins(n_spikes):
         hidden = reversal.reversed_blocks(spikes, EDGES, coins)
         assert hidden.neurons.tolist() == np.argsort(expected).tolist()
         np.testing.assert_allclose(hidden.times, np.sort(expected))
-        back = reversal.reversed_times(hidden.times, EDGES, coins)
-        np.testing.assert_allclose(back, spikes.times[hidden.neurons])
+        back = reversal.reversed_blocks(hidden, EDGES, coins)
+        np.testing.assert_allclose(back.times, spikes.times)
+        np.testing.assert_array_equal(back.neurons, spikes.neurons)
+
+
+@given(st.lists(st.integers(1, 90), min_size=1, max_size=4), st.floats(0.01, 1), st.integers(0, 99))
+def test_reversal_keeps_frames_on_their_lattice(n_frames, length, seed):
+    rng, frame, trial_edges = np.random.default_rng(seed), 1 / 30, np.cumsum([0, *n_frames])
+    frames = np.flatnonzero(rng.random(trial_edges[-1]) < 0.6)
+    neurons = np.arange(len(frames), dtype=np.int32)
+    spikes = SpikeTimes(frames * frame, neurons, len(frames), trial_edges * frame, frame)
+    edges = reversal.block_edges(spikes.trial_edges, length, frame)
+    np.testing.assert_allclose(edges / frame, np.rint(edges / frame), atol=2e-3)
+    coins = rng.choice([-1, 1], len(edges) - 1)
+    expected = frames.copy()
+    for (first, stop), coin in zip(itertools.pairwise(np.rint(edges / frame)), coins, strict=True):
+        if coin < 0:
+            is_inside = (frames >= first) & (frames < stop)
+            expected[is_inside] = first + stop - 1 - frames[is_inside]
+    hidden = reversal.reversed_blocks(spikes, edges, coins)
+    np.testing.assert_allclose(hidden.times / frame, expected[hidden.neurons], atol=1e-9)
 
 
 def test_a_spike_on_an_edge_stays_in_its_block():

@@ -22,7 +22,7 @@ def test_the_shares_use_up_alpha(counts):
 
 @functools.cache
 def three_motifs(n_surrogates):
-    """One for each test: of direction, of halves, and against decoys."""
+    """One for each test: against hidden reversals, of momentum, and against decoys."""
     spikes, onsets = cortex(60, n_neurons=90), taking_turns(2, 40, 58)
     spikes, one_way = simulate.plant_sequence(spikes, onsets=onsets[0], neurons=range(25), rng=0)
     spikes, both_ways = simulate.plant_sequence(
@@ -51,10 +51,10 @@ def test_every_pvalue_follows_from_the_null(n_surrogates):
     for test, share, span in zip(
         null.tests, null.shares, itertools.pairwise(null.lean_indptr), strict=True
     ):
-        sides = {"direction": 2, "halves": 1}[test]
+        sides = {"hidden": 2, "held_out": 1, "momentum": 1}[test]
         pvalues.append(min(sides * reference.sign_flip_pvalue(null.leans[slice(*span)]) / share, 1))
     np.testing.assert_allclose(null.pvalues, pvalues)
-    assert set(null.tests[null.motifs >= 0]) == {"direction", "halves"}
+    assert set(null.tests[null.motifs >= 0]) - {"held_out"} == {"hidden", "momentum"}
     assert null.pvalues[null.motifs >= 0].max() <= 0.05
 
     of_sses = [sse_pvalue(result, sse.score) for sse in result.sses]
@@ -62,20 +62,25 @@ def test_every_pvalue_follows_from_the_null(n_surrogates):
     assert max(of_sses) <= 0.05
     owners = np.append(null.motifs, [sse.motif for sse in result.sses])
     least = [np.append(pvalues, of_sses)[owners == number].min() for number in range(3)]
-    np.testing.assert_allclose([motif.pvalue for motif in result.motifs], least, rtol=1e-6)
+    np.testing.assert_allclose(null.order_pvalues, least, rtol=1e-6)
+    larger = np.maximum(least, null.step_pvalues)
+    np.testing.assert_allclose([motif.pvalue for motif in result.motifs], larger, rtol=1e-6)
+    assert larger.max() <= 0.05
 
 
 def test_all_that_was_tested_shares_one_alpha():
     null = three_motifs(None).null
     assert null.sse_share.tolist() == [0.25]
-    assert 0 < null.shares[null.tests == "direction"].sum() <= 0.5 + 1e-9
-    assert 0 < null.shares[null.tests == "halves"].sum() <= 0.25 + 1e-9
+    assert 0 < null.shares[null.tests == "hidden"].sum() <= 0.5 + 1e-9
+    assert 0 < null.shares[null.tests != "hidden"].sum() <= 0.25 + 1e-9
 
 
 def test_a_recording_too_short_for_blocks_leaves_alpha_to_the_sses():
     result = detect(simulate.plant(background(), rng=1)[0])
     assert (len(result.null.tests), result.null.sse_share.item()) == (0, 1)
-    assert result.motifs[0].pvalue == pytest.approx(sse_pvalue(result, result.sses[0].score))
+    [order], [steps] = result.null.order_pvalues, result.null.step_pvalues
+    assert order == pytest.approx(sse_pvalue(result, result.sses[0].score))
+    assert result.motifs[0].pvalue == max(order, steps)
 
 
 def test_more_repeats_give_smaller_pvalues_without_a_floor():
@@ -98,5 +103,12 @@ def test_more_repeats_give_smaller_pvalues_without_a_floor():
 )
 def test_a_motif_is_reported_down_to_its_own_pvalue(spikes):
     pvalue = detect(spikes()).motifs[0].pvalue
-    assert detect(spikes(), alpha=1.01 * pvalue).motifs[0].pvalue == pvalue
-    assert not detect(spikes(), alpha=0.99 * pvalue).motifs
+    for factor in 1.01, 0.99:
+        result = detect(spikes(), alpha=factor * pvalue)
+        found = [motif.pvalue for motif in result.motifs]
+        # Blocks are held out only once a template fails, so a stricter level may add that test.
+        if "held_out" in result.null.tests[result.null.motifs >= 0]:
+            assert found == [max(result.null.pvalues.min(), result.null.step_pvalues[0])]
+            assert found[0] <= factor * pvalue
+        else:
+            assert found == [pvalue] * (factor > 1)

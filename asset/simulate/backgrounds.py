@@ -23,7 +23,9 @@ def background(
     *,
     rng: Any = None,
 ) -> Recording:
-    """Spike trains that hold no sequence.
+    """Spike trains in which nothing is planted.
+
+    None holds a sequence but ``'phase_locked'`` and ``'evoked'``, whose neurons peak in an order.
 
     Parameters
     ----------

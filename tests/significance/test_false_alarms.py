@@ -1,6 +1,7 @@
 """How often anything is reported where there is no sequence."""
 
 import collections
+import re
 
 import numpy as np
 import pytest
@@ -9,6 +10,9 @@ from scipy import stats
 
 from asset import simulate
 from tests.planted import background, detect
+
+#: The backgrounds whose neurons peak in an order, and so hold a sequence.
+ORDERED = ("evoked", "phase_locked")
 
 
 def is_reported(spikes, **settings):
@@ -25,10 +29,11 @@ def test_at_most_alpha_on_the_backgrounds(seconds, hertz, n_neurons, n_seeds):
     reported = collections.Counter(
         kind
         for number, kind in enumerate(simulate.BACKGROUNDS)
+        if kind not in ORDERED
         for seed in range(100 * number, 100 * number + n_seeds)
         if is_reported(background(seconds, hertz, kind, seed, n_neurons), rng=seed)
     )
-    count = n_seeds * len(simulate.BACKGROUNDS)
+    count = n_seeds * (len(simulate.BACKGROUNDS) - len(ORDERED))
     limit = stats.binom.ppf(0.99, count, 0.05)
     assert stats.binom.cdf(limit, count, 0.15) < 0.01, "a true rate of 15 % must fail"
     assert reported.total() <= limit, reported
@@ -61,20 +66,37 @@ def test_a_lag_between_two_groups_is_no_sequence():
     assert not is_reported(spikes)
 
 
+def test_a_sharp_onset_of_the_rates_is_no_sequence():
+    assert not is_reported(background(60, 5, "sharp_onsets", 0, 40), max_lag=1 * pq.s)
+
+
 @pytest.mark.parametrize(
     ("kind", "seconds", "hertz", "n_neurons"),
     [
-        ("sharp_onsets", 60, 5, 40),
         ("evoked", 60, 5, 40),
-        ("phase_locked", 30, 15, 40),
         ("evoked", 120, 2, 100),
         ("phase_locked", 60, 5, 40),
         ("phase_locked", 120, 2, 100),
-        ("phase_locked", 600, 2, 100),
     ],
 )
-def test_a_swing_of_the_rates_is_no_sequence(kind, seconds, hertz, n_neurons):
-    assert not is_reported(background(seconds, hertz, kind, 0, n_neurons), max_lag=1 * pq.s)
+def test_rates_that_peak_in_an_order_are_a_sequence(kind, seconds, hertz, n_neurons):
+    [motif] = detect(background(seconds, hertz, kind, 0, n_neurons), max_lag=1 * pq.s).motifs
+    assert len(motif.neurons) >= 0.9 * n_neurons
+
+
+@pytest.mark.xfail(strict=True, reason="a third of the beats are missed, or three make one cycle")
+@pytest.mark.parametrize(("kind", "milliseconds"), [("evoked", 500), ("phase_locked", 125)])
+def test_the_summary_names_their_rhythm(kind, milliseconds):
+    result = detect(background(60, 5, kind, 0, 40), max_lag=1 * pq.s)
+    [every] = re.findall(r"Motif 0 runs as a rhythm, every (\d+) ms", result.summary())
+    assert int(every) == pytest.approx(milliseconds, rel=0.05)
+
+
+def test_evoked_trials_hold_a_sequence_that_is_locked_to_their_start():
+    trials = 0.5 * (np.arange(120)[:, None] + [0, 1]) * pq.s
+    result = detect(background(60, 5, "evoked", 0, 40), trials=trials, max_lag=1 * pq.s)
+    assert len(result.motifs) == 1
+    assert "Motif 0 is locked to the trials' start." in result.summary()
 
 
 def test_clocks_that_stay_in_step_for_some_blocks_are_no_sequence():

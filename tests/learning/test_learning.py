@@ -3,15 +3,13 @@
 import numpy as np
 import pytest
 import quantities as pq
-from asset.learning.versions import Describer
 
 from asset import simulate
 from asset.backends.choice import cpu_backend
 from asset.learning import seeds
 from asset.learning.rounds import learn
 from asset.significance.beats import beat_of
-from asset.templates.template import Template
-from tests.planted import background, cortex, spike_times
+from tests.planted import background, cortex, detect, spike_times
 
 MEMBERS = np.arange(10)
 
@@ -21,7 +19,7 @@ def test_a_sequence_is_learnt_once_however_many_seeds_lead_to_it(monkeypatch):
     monkeypatch.setattr(seeds, "race", lambda *args: (x for x in race(*args) for _ in range(2)))
     spikes, planted = simulate.plant_sequence(cortex(40), rng=0)
     scorer, rng = cpu_backend().score_templates, np.random.default_rng(0)
-    [(fit, _, _)] = learn(scorer, spike_times(spikes), 0.006, 40, 250, rng)
+    [(fit, *_)] = learn(scorer, spike_times(spikes), 0.006, 40, 250, rng)
     assert set(fit.template.neurons) == set(planted.neurons)
 
 
@@ -31,11 +29,7 @@ def test_assemblies_that_happen_to_follow_each_other_are_no_motif(seed):
     for group in np.arange(50).reshape(5, 10).tolist():
         onsets = rng.uniform(0.1, 19.9, 100) * pq.s
         spikes, _ = simulate.plant(spikes, 1, 10, onsets=onsets, neurons=group)
-    neurons = np.arange(50, dtype=np.int32)
-    strung = Template(neurons, 8 * (neurons // 10) - 16, 1.0, 250)
-    describer = Describer(cpu_backend().score_templates, spike_times(spikes), (0.015, 20))
-    assert describer.from_templates([(strung, 0.003)]) == [None]
-    assert describer.from_sse(describer.grid(0.003), strung) is None
+    assert not detect(spikes, durations=[0.015, 0.2] * pq.s, max_lag=1 * pq.s).motifs
 
 
 @pytest.mark.parametrize(

@@ -5,16 +5,18 @@ import textwrap
 from pathlib import Path
 
 from benchmarks.validation.cells import (
-    BACKGROUNDS,
     CURVE_REPEATS,
     CURVES,
     LONG_RATE,
     MINUTES_RATE,
+    NULLS,
     OTHER_RATES,
+    RAW_LEVELS,
     SECTIONS,
 )
 from benchmarks.validation.fresh import FRESH
 from benchmarks.validation.matches import LEVELS
+from benchmarks.validation.steadiness import RECORDINGS, agreement
 from benchmarks.workloads import CLUSTERING, SMALL, THRESHOLDS
 
 DOC = Path(__file__).parents[2] / "doc"
@@ -25,6 +27,8 @@ AXES = {
     "rate": "background rate (Hz)",
 }
 RELIABLE = 0.8
+#: The recordings that were first opened once the method was fixed.
+UNSEEN = "striatum", "taps"
 PAGE = Path(__file__).with_name("page.rst.in")
 
 
@@ -97,6 +101,28 @@ def track_rows(cells: dict) -> list[list[str]]:
         for name, counts in cells.items()
         for way in range(2)
         if f"laps {way}" in counts
+    ]
+
+
+def known_row(name: str, counts: dict) -> list[str]:
+    sizes = collections.Counter(map(len, counts["members"]))
+    motifs = ", ".join(f"{size} in {runs}" for size, runs in sizes.most_common())
+    row = [name, RECORDINGS[name][1], fraction(counts, "right", low=1), motifs]
+    if set(sizes) == {0}:
+        return [*row, "", ""]
+    return [*row, f"{agreement(counts['members']):.2f}", f"{max(counts['best']):.0e}"]
+
+
+def raw_rows(results: dict) -> list[list[str]]:
+    sections = (name for name in SECTIONS if name.startswith(("null", "fresh")))
+    pooled: collections.Counter = collections.Counter()
+    for section in sections:
+        for counts in results.get(section, {}).values():
+            pooled.update(counts)
+    tests = {"hidden": "hidden reversals", "held_out": "held-out direction", "momentum": "momentum"}
+    return [
+        [label, f"{pooled[test]:,}", *(percent(pooled, f"{test} {p}", test) for p in RAW_LEVELS)]
+        for test, label in tests.items()
     ]
 
 
@@ -223,7 +249,7 @@ def write(results: dict) -> None:
             *(fraction(at(f"null-{seconds}s", name), "thresholds") for seconds in (1, 10)),
             fraction(at("elephant", name), "reported"),
         ]
-        for name in BACKGROUNDS | OTHER_RATES
+        for name in NULLS | OTHER_RATES
     ]
     fresh = [[name, *(reported(f"fresh-{s}s", name) for s in (10, 120))] for name in FRESH]
     kinds = [kind_row(name, at("kinds", name)) for name in SECTIONS["kinds"]]
@@ -253,6 +279,14 @@ def write(results: dict) -> None:
         for parameter, label in AXES.items()
     ]
     real = [[*name.split(), real_cell(name, at("real", name))] for name in SECTIONS["real"]]
+    known = [known_row(*each) for each in results.get("known", {}).items()]
+    unseen = [row for row in known if row[0].startswith(UNSEEN)]
+    steady = ["recording", "right answer", "seeds right", "motifs", "agreement", "worst p"]
+    varied = [
+        [name, fraction(counts, "exact", low=0.9), mean(counts, "times"), mean(counts, "members")]
+        for name, counts in results.get("varied", {}).items()
+    ]
+    irreversible = [[name, reported("irreversible", name)] for name in SECTIONS["irreversible"]]
     lengths = ["defaults, 1 s", "10 s", "2 min", "thresholds alone, 1 s", "10 s", "Elephant, 1 s"]
     analyses = ["defaults, found", "exact", "thresholds alone", "Elephant"]
     laps = ["recording", "laps found", "runs on target", "other occurrences", "order", "motifs"]
@@ -264,6 +298,12 @@ def write(results: dict) -> None:
         **replay_tables(results),
         minutes_rate=MINUTES_RATE,
         long_rate=LONG_RATE,
+        known=table(steady, [row for row in known if row not in unseen]),
+        unseen=table(steady, unseen),
+        varied=table(["sequence", "exact", "F1 of times", "F1 of members"], varied),
+        irreversible=table(["structure", "reported"], irreversible),
+        second=reported("second", "crisp"),
+        raw=table(["test", "templates", *(f"p ≤ {p}" for p in RAW_LEVELS)], raw_rows(results)),
         tracks=table(laps, track_rows(results.get("tracks", {}))),
         real=table(["recording", "treatment", "result"], real),
         kinds=table(["sequence", "background", "exact", "F1 of times", "F1 of members"], kinds),

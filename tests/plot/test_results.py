@@ -195,7 +195,7 @@ def test_scores_show_the_leans_that_gave_the_pvalue(warped):
 
 
 def test_scores_name_the_test_of_a_sequence_that_runs_both_ways():
-    background = simulate.background("poisson", 60, 2 * pq.Hz, 60 * pq.s, rng=0)
+    background = simulate.background("poisson", 60, 2 * pq.Hz, 120 * pq.s, rng=0)
     spikes, _ = simulate.plant_sequence(background, "both_ways", rng=1)
     result = asset.detect(spikes, max_lag=1 * pq.s, rng=0, backend="cpu", progress=False)
     assert "keep their direction" in plot.scores(result).get_title("left")

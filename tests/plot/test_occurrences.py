@@ -10,7 +10,7 @@ from asset.plot.style import COLORS, GREY
 from tests.plot.drawn import shaded, spikes_drawn
 from tests.plot.made import laid, planted, poisson, untested
 from tests.replays import matched
-from tests.saved_results import VERSION_1
+from tests.saved_results import VERSION_1, VERSION_2_MATCH
 
 
 def with_occurrences(count):
@@ -84,7 +84,7 @@ def test_a_zoom_has_the_spikes_time_speed_direction_and_members(warped):
 
 
 def test_a_pvalue_at_its_floor_is_a_bound():
-    assert title(plot.zoom(matched("events"))).endswith("p ≤ 0.005")
+    assert title(plot.zoom(asset.load(VERSION_2_MATCH))).endswith("p ≤ 0.005")
     assert title(plot.zoom(matched("learnt"))).endswith("learnt from")
     for draw in plot.raster, plot.scores:
         assert title(draw(asset.load(VERSION_1))).endswith("p ≤ 0.05")

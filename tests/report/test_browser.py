@@ -218,7 +218,10 @@ def test_matches_have_their_directions_and_tests(show):
     columns = dict(zip(heading, zip(*cells(page, "occurrences"), strict=True), strict=True))
     assert columns["Direction"] == tuple(np.where(SPEEDS > 0, "forward", "backward"))
     np.testing.assert_allclose(np.array(columns["Onset (s)"], float), ONSETS, atol=0.02)
-    assert set(columns["p"]) == {"≤ 0.005"}
+    result = matched("events")
+    pvalues = result.pvalues[result.found & (result.templates == 0)]
+    np.testing.assert_allclose(np.array(columns["p"], float), pvalues, rtol=0.05)
+    assert pvalues.max() <= 0.005
     go_to(page, 2)  # it runs backward, from the last neuron at 0 to the first at 186 ms
     due = [row[4] for row in cells(page, "members")]
     assert (float(due[0].removesuffix(" ms")), due[-1]) == (pytest.approx(186, rel=0.1), "0 s")

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from asset.core.ranges import expand
+from asset.core.ranges import expand, offsets
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +31,12 @@ class SpikeTimes:
         """The number of spikes of each neuron."""
         return np.bincount(self.neurons, minlength=self.n_neurons)
 
+    @cached_property
+    def trains(self) -> tuple[np.ndarray, np.ndarray]:
+        """Where each neuron's spikes start, and the times in order of neuron."""
+        order = np.argsort(self.neurons.astype(np.uint16), kind="stable")
+        return offsets(self.counts), self.times[order]
+
     def trial_of(self, times: np.ndarray) -> np.ndarray:
         """Times before the first trial or after the last count to that trial."""
         return np.searchsorted(self.trial_edges[1:-1], times, side="right")
@@ -45,8 +51,8 @@ class SpikeTimes:
         object.__setattr__(moved, "counts", self.counts)
         return moved
 
-    def take(self, chosen: np.ndarray) -> Self:
-        """The spikes that a mask or ascending indices choose."""
+    def take(self, chosen: np.ndarray | slice) -> Self:
+        """The spikes that a mask, a slice or ascending indices choose."""
         return replace(self, times=self.times[chosen], neurons=self.neurons[chosen])
 
     def within(self, starts: np.ndarray, stops: np.ndarray) -> tuple[Self, np.ndarray]:

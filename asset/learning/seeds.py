@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from asset.backends.templates import MAX_MEMBERS, MAX_SPAN, MIN_SPAN, Scoring, T
 from asset.core.jit import jit
 from asset.core.threads import check_stopped, spans
 from asset.learning import turns
+from asset.templates.evidence import in_even_bins
 from asset.templates.grid import Grid
 from asset.templates.template import UNIT_PACE, Scorer, Template, both_ways
 
@@ -81,6 +83,16 @@ def _turn(
     return pool, turns.gains(grid, deviances, radius, matches.counts, len(paces))
 
 
+def _coarse_turn(
+    scorer: Scorer, grid: Grid, pool: Templates, radius: int, least: int, margin: float
+) -> tuple[Templates, np.ndarray]:
+    """In every other bin, at half the cost. A seed's delays are no surer than that."""
+    coarse = replace(grid, evidence=in_even_bins(grid.evidence))
+    pool = pool._replace(delays=pool.delays >> 1)
+    pool, gains = _turn(scorer, coarse, pool, max(radius // 2, 2), least, margin)
+    return pool._replace(delays=2 * pool.delays), gains
+
+
 def _ranking(pool: Templates, gains: np.ndarray, n_neurons: int) -> np.ndarray:
     """Best first, but the many copies of a good template come last."""
     order = np.argsort(-gains, kind="stable")
@@ -102,8 +114,10 @@ def race(
     """The templates that the most promising seeds turn into, with their gains."""
     if not len(pool.sizes):
         return
-    for least, margin, share in _RACE:
-        pool, gains = _turn(scorer, grid, pool, min(3 * width // 4, max_delay), least, margin)
+    radius = min(3 * width // 4, max_delay)
+    for number, (least, margin, share) in enumerate(_RACE):
+        take_turn = _turn if number else _coarse_turn
+        pool, gains = take_turn(scorer, grid, pool, radius, least, margin)
         kept = _ranking(pool, gains, grid.evidence.n_neurons)
         kept = kept[: max(int(share * len(kept)), _FINALISTS)]
         pool, gains = pool.take(kept), gains[kept]

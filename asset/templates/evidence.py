@@ -78,3 +78,21 @@ def evidence_of(
             column[starts[k] : starts[k + 1]] = column[rooms[k] :][: starts[k + 1] - starts[k]]
     evidence = Evidence(indptr, neurons[: starts[-1]], values[: starts[-1]], n_neurons)
     return evidence, moments.sum(axis=0)
+
+
+@jit
+def _copy_even_bins(given: tuple[np.ndarray, ...], out: tuple[np.ndarray, ...]) -> None:
+    (indptr, neurons, values), (starts, own_neurons, own_values) = given, out
+    for t in range(len(starts) - 1):
+        count = np.uint64(starts[t])
+        for entry in range(np.uint64(indptr[2 * t]), np.uint64(indptr[2 * t + 1])):
+            own_neurons[count], own_values[count] = neurons[entry], values[entry]
+            count += np.uint64(1)
+
+
+def in_even_bins(evidence: Evidence) -> Evidence:
+    """Every other bin. A spike's evidence is five bins wide, so none is lost altogether."""
+    indptr = offsets(evidence.indptr[1::2] - evidence.indptr[:-1:2])
+    out = indptr, np.empty(indptr[-1], np.uint16), np.empty(indptr[-1], np.uint8)
+    _copy_even_bins(evidence[:3], out)
+    return Evidence(*out, evidence.n_neurons)

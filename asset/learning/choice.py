@@ -15,6 +15,8 @@ from asset.model.motif import OTHER_SCALE, Motif
 
 #: A candidate is fitted only if no motif so far holds this share of its evidence.
 _HELD = 0.8
+#: A candidate became the motif that holds this share of its evidence.
+BECAME = 0.5
 #: A fit that holds less than this share is no refit of what was tested, but something else.
 _REFIT = 0.3
 #: A motif must add this share of what its occurrences gain.
@@ -50,6 +52,10 @@ def _sharing(motifs: Sequence[Motif], fixed: Sequence[Motif] = ()) -> list[Motif
     return [each.beside([*motifs[:k], *motifs[k + 1 :], *fixed]) for k, each in enumerate(motifs)]
 
 
+def _gain(motifs: Sequence[Motif]) -> float:
+    return sum(each.gain for each in _sharing(motifs))
+
+
 def _has_steps(motif: Motif) -> bool:
     standing = motif.likelihood.standing_scores(motif.evidence, len(motif.paths))
     return bool(2 * standing.sum() < motif.scores.sum())
@@ -62,9 +68,16 @@ def _promise(motif: Motif) -> float:
 
 def _is_worth_adding(motif: Motif, others: Sequence[Motif]) -> bool:
     rivals = [each for each in others if each.meets(motif)]
-    with_it, without = _sharing([*rivals, motif]), _sharing(rivals)
-    added = sum(each.gain for each in with_it) - sum(each.gain for each in without)
-    return added > _ADDED * with_it[-1].gain
+    with_it = _sharing([*rivals, motif])
+    return sum(each.gain for each in with_it) - _gain(rivals) > _ADDED * with_it[-1].gain
+
+
+def _worth_adding(offered: Sequence[Fitted], others: Sequence[Fitted]) -> list[Fitted]:
+    taken = list[Fitted]()
+    for fit in offered:
+        if _is_worth_adding(fit.motif, [each.motif for each in (*others, *taken)]):
+            taken.append(fit)
+    return taken
 
 
 @dataclass(eq=False)
@@ -75,6 +88,10 @@ class Choice:
     activity: Activity
     pool: list[Fitted] = field(default_factory=list)
 
+    @property
+    def motifs(self) -> list[Motif]:
+        return [each.motif for each in self.pool]
+
     def add(self, candidate: Candidate, is_rare: bool = False) -> list[Fitted]:
         """What it becomes. Nothing if it does not hold, or if it is a motif already fitted.
 
@@ -82,7 +99,7 @@ class Choice:
         that one's occurrences. And it may be assemblies that followed each other by chance, so no
         one step may hold half of its evidence.
         """
-        activity, motifs = self.activity, [each.motif for each in self.pool]
+        activity, motifs = self.activity, self.motifs
         if shares_held(candidate, motifs, activity).max(initial=0) > _HELD:
             return []
         # A fast sequence inside a slow one is no part of it.
@@ -147,15 +164,23 @@ class Choice:
                 kept.append(fit)
         return kept
 
-    def chosen(self) -> list[Fitted]:
-        """Strongest first."""
-        fits: list[Fitted] = []
-        for fit in sorted(self.pool, key=lambda each: -_promise(each.motif)):
-            if _is_worth_adding(fit.motif, [each.motif for each in fits]):
-                fits.append(fit)
+    def _picked(self) -> list[Fitted]:
+        """Those of the pool that add enough. Two that gain more apart replace their mixture."""
+        pool = sorted(self.pool, key=lambda each: -_promise(each.motif))
+        fits = _worth_adding(pool, [])
+        passed_over = [each for each in pool if not any(each is fit for fit in fits)]
         for fit in fits[:]:
             others = [each for each in fits if each is not fit]
-            if not _is_worth_adding(fit.motif, [each.motif for each in others]):
+            parts = [each for each in passed_over if each.motif.meets(fit.motif)]
+            parts = _worth_adding(parts, others) if len(parts) > 1 else []
+            if len(parts) > 1 and (1 - _LOST) * _gain([p.motif for p in parts]) > fit.motif.gain:
+                fits = others + parts
+                passed_over = [each for each in passed_over if not any(each is p for p in parts)]
+            elif not _is_worth_adding(fit.motif, [each.motif for each in others]):
                 fits = others
-        fits = self._settled(self._by_kind(self._merged(self._settled(fits, 1))), 2)
+        return fits
+
+    def chosen(self) -> list[Fitted]:
+        """Strongest first."""
+        fits = self._settled(self._by_kind(self._merged(self._settled(self._picked(), 1))), 2)
         return sorted(fits, key=lambda each: -each.motif.scores.sum())

@@ -97,7 +97,7 @@ def lull_of(fields: Fields) -> float | None:
 
 
 def period_of(fields: Fields) -> float:
-    """The least shift that leads the timed peaks onto themselves, or 0."""
+    """The least shift that leads the timed peaks onto themselves, or 0. It divides a cycle."""
     line = fields.line
     timed = replace(fields.timed, masses=_sharpness(fields.timed) * fields.timed.widths)
     roots = np.sqrt(timed.rates(line, blur=1.5 * fields.prior.width))
@@ -110,7 +110,12 @@ def period_of(fields: Fields) -> float:
     if not is_high.any():
         return 0.0
     first = int(is_high.argmax())
-    return line.step * (first + int(products[first : first + first // 2 + 1].argmax()))
+    shift = line.step * (first + int(products[first : first + first // 2 + 1].argmax()))
+    if not fields.period:
+        return shift
+    count = round(fields.period / shift)
+    is_divisor = count > 1 and abs(fields.period / count - shift) < 2 * fields.prior.width
+    return fields.period / count if is_divisor else 0.0
 
 
 def seam_of(fields: Fields, period: float) -> float:

@@ -188,10 +188,9 @@ class Refitter:
         line = Line.over(paths.positions.min(), paths.positions.max(), cell, draft.period)
         if (fields := fit_fields(activity, paths, Folds.of(draft.paths), line, prior)) is None:
             return None
+        if 0 < (period := extent.period_of(fields)) <= self.longest:
+            return self._search(draft.closed(period, extent.seam_of(fields, period)), width)
         if not draft.period:
-            period = extent.period_of(fields)
-            if 0 < period <= self.longest:
-                return self._search(draft.closed(period, extent.seam_of(fields, period)), width)
             draft, fields = self._within_ends(draft, fields)
         if len(fields.timed) < 3:
             return None

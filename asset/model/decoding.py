@@ -209,6 +209,9 @@ class Likelihood:
         ratios = self.lifts[tables, rows, places] - self.norms[tables, places]
         return Evidence(spikes, paths.owners[is_moving][segments], positions, ratios)
 
+    def norms_at(self, evidence: Evidence) -> np.ndarray:
+        return self.norms[self.table_of[evidence.spikes], self.line.nearest(evidence.positions)]
+
     def scores(self, evidence: Evidence, n_paths: int) -> np.ndarray:
         values = self.activity.weights[evidence.spikes] * evidence.ratios
         return np.bincount(evidence.owners, values, n_paths)

@@ -216,6 +216,13 @@ def _search(
     return np.concatenate([rows for rows, _ in parts]), np.sum([left for _, left in parts], axis=0)
 
 
+def _beats_constant(rows: np.ndarray, counts: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    """For each row, whether its neuron's peaks pay for themselves beside a higher constant rate."""
+    neurons, counts = rows[:, columns.NEURON].astype(np.int64), np.maximum(counts, expected)
+    net = np.bincount(neurons, rows[:, columns.DEVIANCE] - rows[:, columns.COST], len(counts))
+    return (net > counts * np.log(counts / expected) - (counts - expected))[neurons]
+
+
 def fit_fields(
     activity: Activity, paths: Paths, folds: Folds, line: Line, prior: Prior
 ) -> Fields | None:
@@ -250,12 +257,15 @@ def fit_fields(
     gains = gains_of(np.bincount(cells, weights, line.size))
     for _ in range(2):
         rows, left = _search(activity, spikes, gains * times, fold_times, limits, line.is_cycle)
-        gains = gains_of(left)
+        last_gains, gains = gains, gains_of(left)
 
     centres = line.start + line.step * rows[:, columns.CENTRE]
     widths, costs = line.step * rows[:, columns.WIDTH], rows[:, columns.COST]
     if line.is_cycle:
-        is_timed = widths < line.size * line.step / 4
+        # A motif that fills all time lowers the gain, and so neurons without a field exceed it.
+        counts = np.bincount(neurons, weights, len(activity.rates))
+        is_tuned = _beats_constant(rows, counts, activity.rates * (last_gains @ times))
+        is_timed = is_tuned & (widths < line.size * line.step / 4)
     else:
         seen = line.positions[times >= np.clip(1.5 * line.step, _SEEN * times.max(), times.max())]
         is_timed = (centres - _FLANK * widths > seen[0]) & (centres + _FLANK * widths < seen[-1])

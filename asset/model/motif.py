@@ -72,21 +72,38 @@ class Motif:
 
     def holds(self, other: "Motif") -> bool:
         """Whether it explains nearly all that the other does, and gains more."""
-        if other.gain > self.gain or not self._takes_turns_with(other):
+        if other.gain > self.gain:
             return False
         members = np.unique(other.fields.timed.neurons)
         if self.likelihood.count_shared(members) < _HELD * len(members):
             return False
         spikes, _, _, ratios = other.evidence
         values = other.likelihood.activity.weights[spikes] * ratios.clip(0)
-        return bool(values @ self.explains(spikes) > _HELD * values.sum())
+        if values @ self.explains(spikes) <= _HELD * values.sum():
+            return False
+        return other._is_displaced(self, *other._shared_with(self))
 
-    def _takes_turns_with(self, other: "Motif") -> bool:
-        """Whether they are of much the same neurons and time scale, and so cannot run at once."""
-        mine, theirs = self.likelihood, other.likelihood
-        ratio = self.fields.prior.width / other.fields.prior.width
-        is_shared = 2 * theirs.count_shared(mine.neurons) > min(mine.n_rows, theirs.n_rows)
-        return is_shared and 1 / OTHER_SCALE < ratio < OTHER_SCALE
+    @cached_property
+    def _additions(self) -> np.ndarray:
+        """At each spike of the evidence, what it adds to that neuron's rate and to all, as shares."""
+        norms = self.likelihood.norms_at(self.evidence)
+        return np.expm1([self.evidence.ratios + norms, norms])
+
+    def _shared_with(self, other: "Motif") -> tuple[np.ndarray, np.ndarray]:
+        """The places of the spikes that both have, in this evidence and in the other's."""
+        spikes, theirs = self.evidence.spikes, other.evidence.spikes
+        at = theirs[:-1].searchsorted(spikes)
+        mine = np.flatnonzero(theirs[at] == spikes) if len(theirs) else at[:0]
+        return mine, at[mine]
+
+    def _is_displaced(self, other: "Motif", mine: np.ndarray, theirs: np.ndarray) -> bool:
+        """Whether it loses most of its score on these spikes once the other's rates are added.
+
+        Then the two are rival accounts of one event. Else they are two things that run at once.
+        """
+        lifts, norms = np.log1p(self._additions[:, mine] / (1 + other._additions[:, theirs]))
+        weights = self.likelihood.activity.weights[self.evidence.spikes[mine]]
+        return bool(weights @ (lifts - norms) < _OWN * (weights @ self.evidence.ratios[mine]))
 
     def take(self, chosen: np.ndarray) -> "Motif":
         """The occurrences that a mask chooses."""
@@ -96,17 +113,13 @@ class Motif:
 
     def left_by(self, others: Sequence["Motif"]) -> np.ndarray:
         """The share of each spike of the evidence that their better occurrences leave."""
-        spikes, owners = self.evidence[:2]
-        left = np.ones(len(spikes), np.float32)
+        owners, left = self.evidence.owners, np.ones(len(self.evidence.owners), np.float32)
         for other in filter(self.meets, others):
-            theirs = other.evidence
-            if not len(theirs.spikes):
-                continue
-            at = theirs.spikes[:-1].searchsorted(spikes)
-            mine = np.flatnonzero(theirs.spikes[at] == spikes)
-            mine = mine[other.ranks[theirs.owners[at[mine]]] >= self.ranks[owners[mine]]]
-            is_whole = self._takes_turns_with(other)
-            left[mine] *= 0 if is_whole else np.exp(-theirs.ratios[at[mine]].clip(0))
+            mine, theirs = self._shared_with(other)
+            is_lost = other.ranks[other.evidence.owners[theirs]] >= self.ranks[owners[mine]]
+            mine, theirs = mine[is_lost], theirs[is_lost]
+            is_whole = self._is_displaced(other, mine, theirs)
+            left[mine] *= 0 if is_whole else np.exp(-other.evidence.ratios[theirs].clip(0))
         return left
 
     def beside(self, others: Sequence["Motif"]) -> "Motif":
@@ -146,6 +159,38 @@ def occurrence_numbers(paths: Paths, activity: Activity, fields: Fields, step: f
     is_same &= (paces[1:] * paces[:-1] > 0) | (gaps < step)
     is_same &= (gaps < tolerance) | (not period)
     return np.append(0, np.cumsum(~is_same))[: len(paths)]
+
+
+def _up_to_silences(motif: Motif) -> Paths:
+    """Its paths, cut back to their spikes where that lets one take up another.
+
+    A rigid motif finds it cheaper to run on through a rare pause, and to start again after it.
+    """
+    paths, (spikes, owners, _, ratios) = motif.paths, motif.evidence
+    activity, step = motif.likelihood.activity, motif.likelihood.line.step
+    ends = paths.ends(paths.times)
+    gaps = np.append(np.inf, ends[1:, 0] - ends[:-1, 1])
+    is_close = gaps < _LONGEST_SILENCE * motif.fields.length
+    heard, indptr = ends.copy(), owners.searchsorted(np.arange(len(paths) + 1))
+    for k in np.flatnonzero(is_close | np.append(is_close[1:], False)):
+        own = slice(indptr[k], indptr[k + 1])
+        totals = np.cumsum(np.append(0, activity.weights[spikes[own]] * ratios[own]))
+        if stop := int((totals - np.minimum.accumulate(totals)).argmax()):
+            first = int(totals[:stop].argmin())
+            heard[k] = activity.spikes.times[spikes[own][[first, stop - 1]]] + [-step, step]
+
+    def within(bounds: np.ndarray) -> Paths:
+        return paths.between(paths.times, *bounds[paths.owners].T)
+
+    if len(trimmed := within(heard)) < len(paths):
+        return paths
+    as_decoded, as_heard = (
+        np.diff(occurrence_numbers(each, activity, motif.fields, step)) == 0
+        for each in (paths, trimmed)
+    )
+    cut = np.flatnonzero(as_heard & ~as_decoded)
+    ends[cut, 1], ends[cut + 1, 0] = heard[cut, 1], heard[cut + 1, 0]
+    return within(ends) if len(cut) else paths
 
 
 def laps(paths: Paths, period: float) -> Paths:
@@ -193,8 +238,9 @@ def occurrences(search: PathSearch, states: np.ndarray) -> Motif:
     found = moving(found, _USUAL_ORDER / 2)
     if not len(found.paths):
         return found
-    numbers = occurrence_numbers(found.paths, likelihood.activity, fields, step)
-    paths = replace(found.paths, owners=numbers[found.paths.owners])
+    paths = found.paths if fields.period else _up_to_silences(found)
+    numbers = occurrence_numbers(paths, likelihood.activity, fields, step)
+    paths = replace(paths, owners=numbers[paths.owners])
     if not fields.period:
         return moving(scored(likelihood, paths, np.bincount(numbers, found.costs)), _USUAL_ORDER)
     paths = laps(paths, fields.period)

@@ -15,7 +15,7 @@ from asset.learning.scales import MIDDLE, Scale
 from asset.significance import reversal
 from asset.significance.beats import beat_of
 from asset.significance.leans import leans, piece_leans
-from asset.significance.shares import LEAST_BLOCKS, Shares
+from asset.significance.shares import LEAST_BLOCKS
 from asset.templates.grid import Grid
 from asset.templates.template import Scorer
 
@@ -78,8 +78,10 @@ class ScaleSearch:
 
     spikes: SpikeTimes
     scale: Scale
-    alpha: float
-    shares: Shares
+    #: Of the blocks, the fold that is held out. With None, they are reversed on hidden coins.
+    fold: int | None
+    #: Of ``alpha``.
+    share: float
     seed: tuple[int, int]
 
     @property
@@ -88,7 +90,7 @@ class ScaleSearch:
 
     def describe(self) -> str:
         """All but the spikes."""
-        return repr((*vars(self.scale).values(), self.alpha, *self.shares, *self.seed))
+        return repr((*vars(self.scale).values(), self.fold, self.share, *self.seed))
 
     def job(self) -> Job:
         """Roughly the least that it asks of a backend."""
@@ -104,14 +106,9 @@ class ScaleSearch:
 
     def run(self, scorer: Scorer) -> list[Tested]:
         edges = reversal.block_edges(self.spikes.trial_edges, self.scale.block, self.spikes.frame)
-        tested = _sharing(list(self._hidden(scorer, edges)), self.shares.hidden)
-        # A test that is left out reports nothing, so it may be left out for any reason.
-        if can_hold_out(self.scale, self.spikes.trial_edges) and any(
-            each.test and each.gain > 0 and each.pvalue > self.alpha for each in tested
-        ):
-            for fold in range(FOLDS):
-                tested += _sharing(list(self._held_out(scorer, edges, fold)), self.shares.held_out)
-        return tested
+        if self.fold is None:
+            return _sharing(list(self._hidden(scorer, edges)), self.share)
+        return _sharing(list(self._held_out(scorer, edges, self.fold)), self.share)
 
     def _learn(self, scorer: Scorer, spikes: SpikeTimes, stream: int) -> Iterator[Learnt]:
         scale, generator = self.scale, np.random.default_rng([*self.seed, stream])

@@ -212,14 +212,13 @@ class Searcher:
         return backends
 
     def search_scales(self, searches: Sequence[ScaleSearch]) -> list[list[Tested]]:
-        """What each search tests. All are of the same spikes."""
+        """What each search tests."""
         most, names = thread_count(), []
-        if searches:
-            spikes = searches[0].spikes
-            most = min(most, _MOST_SMALL_SCALES) if len(spikes.times) <= FEW_SPIKES else most
-            if self._checkpoint is not None:
-                data = digest(spikes.times, spikes.neurons, spikes.trial_edges)
-                names = [f"{data} {search.describe()}" for search in searches]
+        if all(len(search.spikes.times) <= FEW_SPIKES for search in searches):
+            most = min(most, _MOST_SMALL_SCALES)
+        if self._checkpoint is not None:
+            data = functools.cache(lambda own: digest(own.times, own.neurons, own.trial_edges))
+            names = [f"{data(search.spikes)} {search.describe()}" for search in searches]
         tasks = Tasks(
             "learning templates",
             search_scale,

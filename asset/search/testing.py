@@ -14,12 +14,11 @@ from asset.learning.scales import TOLERANCE, Scale
 from asset.model.activity import Activity
 from asset.model.description import described
 from asset.model.table import GroupTable, MotifTable, joined
+from asset.search.frequent import FrequentSearch
 from asset.search.rare import RareSearch
-from asset.search.scales import FOLDS, ScaleSearch, Tested, can_hide, can_hold_out
 from asset.search.sses import SSETest
 from asset.search.verdicts import Verdicts
 from asset.significance.null import Null, SSEScores
-from asset.significance.shares import Shares, share_out
 from asset.spikes.binning import BinnedSpikes
 from asset.steps.clusters import Clusters
 
@@ -51,24 +50,19 @@ class TestedSearch:
             places = np.cumsum(spikes.counts > 0, dtype=np.int32) - 1
             spikes = replace(spikes, neurons=places[spikes.neurons], n_neurons=len(active))
             raster = replace(raster, neurons=places[raster.neurons], n_neurons=max(len(active), 1))
-        searcher, (shares, learnt) = self.pairs.scan.searcher, self._test_templates(spikes)
+        searcher, activity = self.pairs.scan.searcher, Activity.of(spikes, binned.gaps)
+        choice = Choice(Refitter(searcher.decode_paths, TOLERANCE * self.durations[1]), activity)
+        frequent = FrequentSearch(searcher, choice, self.scales, self.alpha, self.pairs.seed)
+        learnt = frequent.run()
         tested = [each for each in learnt if each.test]
         pvalues = np.array([each.pvalue for each in tested])
         significant = np.flatnonzero(pvalues <= self.alpha)
         significant = significant[np.argsort([-tested[k].gain for k in significant], kind="stable")]
-
-        activity = Activity.of(spikes, binned.gaps)
-        choice = Choice(Refitter(searcher.decode_paths, TOLERANCE * self.durations[1]), activity)
-        advance = searcher.begin(len(significant) + 1, "fitting motifs")
-        for k in significant:
-            choice.add(tested[k].candidate)
-            advance(1)
         fits, n_fitted = choice.chosen(), len(choice.pool)
-        advance(1)
 
         rare = RareSearch(self.pairs, raster, binned.bin_size, choice)
         known = [each.motif for each in fits]
-        sses, sse_pvalues, null = rare.tested(known, self.alpha, shares.sses)
+        sses, sse_pvalues, null = rare.tested(known, self.alpha, frequent.shares.sses)
         from_sses = rare.fitted(sses, known)
         fits = choice.chosen() if len(choice.pool) > n_fitted else fits
 
@@ -125,15 +119,3 @@ class TestedSearch:
             ),
             replace(groups, neurons=active[groups.neurons]),
         )
-
-    def _test_templates(self, spikes: SpikeTimes) -> tuple[Shares, list[Tested]]:
-        edges = spikes.trial_edges
-        scales = [scale for scale in self.scales if can_hide(scale, edges)]
-        shares = share_out(len(scales), FOLDS * sum(can_hold_out(each, edges) for each in scales))
-        searches = [
-            ScaleSearch(spikes, scale, self.alpha, shares, (self.pairs.seed, number))
-            for number, scale in enumerate(scales if len(spikes.times) else [])
-        ]
-        return shares, [
-            t for part in self.pairs.scan.searcher.search_scales(searches) for t in part
-        ]

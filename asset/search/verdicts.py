@@ -5,15 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from asset.learning.candidates import Candidate
-from asset.learning.choice import shares_held
+from asset.learning.choice import BECAME, shares_held
 from asset.learning.groups import Group, Groups
 from asset.learning.refit import Fitted
 from asset.model.activity import Activity
 from asset.model.motif import Motif
 from asset.significance.steps import step_pvalue
-
-#: A candidate became the motif that holds this share of its evidence.
-_BECAME = 0.5
 
 #: As ``Null.fates``, ``Null.motifs`` and ``Null.groups``.
 Fate = tuple[str, int, int]
@@ -52,7 +49,7 @@ class Verdicts:
         """Give a significant candidate's p-value to the motifs that are refits of it."""
         shares = self._shares(candidate)
         is_refit = np.array([each.draft.candidate is candidate for each in self._fits], bool)
-        if len(shares) and not is_refit.any() and shares.sum() >= _BECAME:
+        if len(shares) and not is_refit.any() and shares.sum() >= BECAME:
             is_refit[shares.argmax()] = True
         if not is_refit.any():
             return "group", -1, self._list("unconfirmed", candidate)
@@ -61,7 +58,7 @@ class Verdicts:
 
     def list_assembly(self, candidate: Candidate) -> None:
         """Unless it is a motif, seen too coarsely to show its order."""
-        if self._shares(candidate).sum() < _BECAME:
+        if self._shares(candidate).sum() < BECAME:
             self._list("assembly", candidate)
 
     def _list(self, kind: str, candidate: Candidate) -> int:

@@ -56,11 +56,6 @@ def _gain(motifs: Sequence[Motif]) -> float:
     return sum(each.gain for each in _sharing(motifs))
 
 
-def _has_steps(motif: Motif) -> bool:
-    standing = motif.likelihood.standing_scores(motif.evidence, len(motif.paths))
-    return bool(2 * standing.sum() < motif.scores.sum())
-
-
 def _promise(motif: Motif) -> float:
     """A whole comes before its pieces, and before itself with what only tends to lie around it."""
     return motif.gain / math.sqrt(motif.paths.durations.sum())
@@ -112,7 +107,7 @@ class Choice:
         fitted = [
             Fitted(motif, replace(after, rivals=()))
             for motif, after in self.refitter.climb(draft, motifs)
-            if not is_rare or _has_steps(motif)
+            if not is_rare or motif.standing_share < 0.5
         ]
         shares = shares_held(candidate, [each.motif for each in fitted], activity)
         fitted = [each for each, share in zip(fitted, shares, strict=True) if share >= _REFIT]

@@ -18,7 +18,9 @@ _SLOWER = 0.15
 #: In a rigid motif, this share of the evidence is on paths of one speed.
 _RIGID = 0.75
 #: A motif is a cycle if its fields are this alike a period later, over this share of them.
-_ALIKE, _OVERLAP = 0.6, 0.15
+_ALIKE, _OVERLAP = 0.4, 0.15
+#: At some shorter shift they must be this much less alike.
+_DIP = 0.15
 
 
 def usual_clock(paths: Paths, low: float, high: float) -> tuple[np.ndarray, np.ndarray]:
@@ -106,7 +108,7 @@ def period_of(fields: Fields) -> float:
     early, late = np.cumsum(energies)[::-1], np.cumsum(energies[::-1])[::-1]
     alike = products / np.sqrt(early * late + 1e-300)
     alike[np.minimum(early, late) < _OVERLAP * early[0]] = 0
-    is_high = (alike > _ALIKE) & (alike - np.minimum.accumulate(alike) > 0.25)
+    is_high = (alike > _ALIKE) & (alike - np.minimum.accumulate(alike) > _DIP)
     if not is_high.any():
         return 0.0
     first = int(is_high.argmax())

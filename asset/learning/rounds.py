@@ -12,8 +12,11 @@ from asset.core.ranges import group_medians
 from asset.core.spike_times import SpikeTimes
 from asset.learning import correlations, seeds
 from asset.learning.fitting import Fitter
+from asset.learning.scales import LONG
+from asset.model.activity import Activity
 from asset.templates.evidence import KERNEL_RADIUS
 from asset.templates.grid import Grid
+from asset.templates.rates import spike_weights
 from asset.templates.template import Fit, Scorer, spikes_near, spread_of, without_evidence
 
 #: The effort of a quick round, which finds what is frequent, and of a thorough one.
@@ -27,6 +30,8 @@ _PROMISING_GAIN = -28.0
 #: One this far short is worth a test.
 LEAST_GAIN = -15.0
 LEAST_MATCHES = 6
+#: The spikes of a burst lie up to about so many seconds apart. A coarser grid merges them anyway.
+_BURST_INTERVAL = 0.01
 
 
 class Learnt(NamedTuple):
@@ -58,6 +63,19 @@ def without_assembly(scorer: Scorer, grid: Grid, fit: Fit, spread: float) -> Gri
     return Grid.of(grid.spikes.take(free), grid.precision, 0) if free.any() else grid
 
 
+def _grid_of(spikes: SpikeTimes, precision: float, width: int) -> Grid:
+    """Where a burst covers many bins, the widest seeds count it once, as the model does.
+
+    Else long bursts would match any template, and hide the order in which they begin.
+    """
+    if width < LONG[0] or precision > _BURST_INTERVAL:
+        return Grid.of(spikes, precision, width)
+    activity = Activity.of(spikes, np.empty(0))
+    weights = spike_weights(spikes, precision) * activity.weights
+    weights *= (spikes.counts / spikes.length / activity.rates)[spikes.neurons]
+    return Grid.of(spikes, precision, width, weights)
+
+
 def learn(
     scorer: Scorer,
     spikes: SpikeTimes,
@@ -70,7 +88,7 @@ def learn(
 
     Assemblies are learnt and taken out too, since they would draw every seed to themselves.
     """
-    grid, best = Grid.of(spikes, precision, width), 0.0
+    grid, best = _grid_of(spikes, precision, width), 0.0
     n_thorough, is_thorough = 0, len(spikes.times) <= _QUICK_EFFORT // 2
     for number in itertools.count(1):
         free, gained = np.ones(len(grid.positions), bool), 0.0
@@ -106,4 +124,4 @@ def learn(
             return
         is_thorough = is_thorough or bool(free.all())
         if not free.all():
-            grid = Grid.of(grid.spikes.take(free), precision, width)
+            grid = _grid_of(grid.spikes.take(free), precision, width)

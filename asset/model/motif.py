@@ -55,6 +55,12 @@ class Motif:
         )
 
     @cached_property
+    def standing_share(self) -> float:
+        """The share of its score that its occurrences could gain without moving."""
+        standing = self.likelihood.standing_scores(self.evidence, len(self.paths))
+        return float(standing.sum() / self.scores.sum())
+
+    @cached_property
     def _explained(self) -> np.ndarray:
         return np.append(self.evidence.spikes[self.evidence.ratios > 0], -1)
 
@@ -85,7 +91,7 @@ class Motif:
 
     @cached_property
     def _additions(self) -> np.ndarray:
-        """At each spike of the evidence, what it adds to that neuron's rate and to all, as shares."""
+        """At each spike of the evidence, what share it adds to that neuron's rate and to all."""
         norms = self.likelihood.norms_at(self.evidence)
         return np.expm1([self.evidence.ratios + norms, norms])
 
@@ -132,7 +138,11 @@ class Motif:
             np.bincount(owners, each, len(self.costs))
             for each in (values * shares, inner * (shares > 0), inner)
         )
-        is_kept = (left > self.costs) & (own >= np.minimum(_OWN * whole, whole))
+        is_paid = left > self.costs
+        if self.fields.period:
+            # A weak lap is paid for by the path that runs on through it.
+            is_paid |= np.bincount(owners, shares < 1, len(left)) == 0
+        is_kept = is_paid & (own >= np.minimum(_OWN * whole, whole))
         return replace(self, gains=left - self.costs).take(is_kept)
 
 
@@ -161,36 +171,31 @@ def occurrence_numbers(paths: Paths, activity: Activity, fields: Fields, step: f
     return np.append(0, np.cumsum(~is_same))[: len(paths)]
 
 
-def _up_to_silences(motif: Motif) -> Paths:
-    """Its paths, cut back to their spikes where that lets one take up another.
+def _cut_at_pauses(motif: Motif) -> Paths:
+    """Its paths, with two cut back to one position where the parts beyond it hold next to nothing.
 
     A rigid motif finds it cheaper to run on through a rare pause, and to start again after it.
     """
-    paths, (spikes, owners, _, ratios) = motif.paths, motif.evidence
-    activity, step = motif.likelihood.activity, motif.likelihood.line.step
-    ends = paths.ends(paths.times)
-    gaps = np.append(np.inf, ends[1:, 0] - ends[:-1, 1])
-    is_close = gaps < _LONGEST_SILENCE * motif.fields.length
-    heard, indptr = ends.copy(), owners.searchsorted(np.arange(len(paths) + 1))
-    for k in np.flatnonzero(is_close | np.append(is_close[1:], False)):
-        own = slice(indptr[k], indptr[k + 1])
-        totals = np.cumsum(np.append(0, activity.weights[spikes[own]] * ratios[own]))
-        if stop := int((totals - np.minimum.accumulate(totals)).argmax()):
-            first = int(totals[:stop].argmin())
-            heard[k] = activity.spikes.times[spikes[own][[first, stop - 1]]] + [-step, step]
-
-    def within(bounds: np.ndarray) -> Paths:
-        return paths.between(paths.times, *bounds[paths.owners].T)
-
-    if len(trimmed := within(heard)) < len(paths):
+    paths, (spikes, owners, positions, ratios) = motif.paths, motif.evidence
+    values, ways = motif.likelihood.activity.weights[spikes] * ratios, np.sign(paths.paces())
+    times, ends = paths.ends(paths.times), paths.ends(paths.positions) * ways[:, None]
+    is_pair = (times[1:, 0] - times[:-1, 1] < motif.fields.length) & (ways[1:] == ways[:-1])
+    is_pair &= ends[:-1, 1] - ends[1:, 0] > _NEARLY * motif.fields.length
+    indptr, far = owners.searchsorted(np.arange(len(paths) + 1)), np.abs(paths.positions).max() + 1
+    bounds = np.full(ends.shape, [-far, far])
+    for k in np.flatnonzero(is_pair):
+        own = indptr[k] + np.argsort(ways[k] * positions[indptr[k] : indptr[k + 2]])
+        places = ways[k] * positions[own]
+        # What the first path loses beyond each place, and the second up to it.
+        losses = motif.scores[k] + np.cumsum(np.where(owners[own] == k, -1, 1) * values[own])
+        low, high = max(*ends[k : k + 2, 0], bounds[k, 0]), ends[k : k + 2, 1].min()
+        losses[(places <= low) | (places >= high)] = np.inf
+        if losses.min() < motif.costs[k : k + 2].min() / 2:
+            bounds[k, 1] = bounds[k + 1, 0] = places[losses.argmin()]
+    if (np.abs(bounds) == far).all():
         return paths
-    as_decoded, as_heard = (
-        np.diff(occurrence_numbers(each, activity, motif.fields, step)) == 0
-        for each in (paths, trimmed)
-    )
-    cut = np.flatnonzero(as_heard & ~as_decoded)
-    ends[cut, 1], ends[cut + 1, 0] = heard[cut, 1], heard[cut + 1, 0]
-    return within(ends) if len(cut) else paths
+    cut = paths.between(paths.positions, *(bounds * ways[:, None])[paths.owners].T)
+    return cut if len(cut) == len(paths) else paths
 
 
 def laps(paths: Paths, period: float) -> Paths:
@@ -238,7 +243,7 @@ def occurrences(search: PathSearch, states: np.ndarray) -> Motif:
     found = moving(found, _USUAL_ORDER / 2)
     if not len(found.paths):
         return found
-    paths = found.paths if fields.period else _up_to_silences(found)
+    paths = found.paths if fields.period else _cut_at_pauses(found)
     numbers = occurrence_numbers(paths, likelihood.activity, fields, step)
     paths = replace(paths, owners=numbers[paths.owners])
     if not fields.period:
@@ -248,4 +253,4 @@ def occurrences(search: PathSearch, states: np.ndarray) -> Motif:
     edges = found.paths.ends(found.paths.times).ravel()
     paid = np.repeat(np.append(0, np.cumsum(found.costs)), 2)[1:-1]
     costs = np.diff(np.interp(paths.ends(paths.times), edges + 1e-12 * np.arange(len(edges)), paid))
-    return moving(scored(likelihood, paths, costs[:, 0]), _USUAL_ORDER)
+    return scored(likelihood, paths, costs[:, 0])

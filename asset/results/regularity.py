@@ -14,6 +14,8 @@ _SHARE = 2 / 3
 _WINDOW, _LEAST_TRIALS = 0.1, 5
 #: A rhythm's intervals lie within this share of their median, and there are at least so many.
 _TOLERANCE, _LEAST_INTERVALS = 0.2, 10
+#: A weak one misses beats. Then this share of the intervals must be whole multiples.
+_WHOLE_SHARE = 0.9
 
 
 def is_locked(spikes: BinnedSpikes, trials: np.ndarray, onsets: np.ndarray) -> bool:
@@ -38,8 +40,12 @@ def beat(trials: np.ndarray, paths: Paths) -> float | None:
     intervals = np.diff(times[order])[np.diff(trials[order]) == 0]
     if len(intervals) < _LEAST_INTERVALS:
         return None
-    usual = float(np.median(intervals))
-    return usual if np.mean(np.abs(intervals - usual) < _TOLERANCE * usual) >= _SHARE else None
+    # Missed beats lengthen the median.
+    usual = float(np.median(intervals / np.rint(intervals / np.median(intervals)).clip(1)))
+    beats = intervals / usual
+    is_single = np.abs(beats - 1) < _TOLERANCE
+    is_whole = np.abs(beats - np.rint(beats).clip(1)) < _TOLERANCE
+    return usual if is_single.mean() >= _SHARE or is_whole.mean() >= _WHOLE_SHARE else None
 
 
 def regularities(spikes: BinnedSpikes, table: MotifTable) -> list[str]:

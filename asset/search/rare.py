@@ -27,6 +27,8 @@ _ACCOUNTED_FOR, _LEAST_HELD = 2 / 3, 1 / 3
 _OTHER_SCALE = 5
 #: Assemblies seldom follow each other, both ways, for so many widths and this share of a score.
 _MANY_WIDTHS, _FULL_SHARE = 10, 0.65
+#: In a row of assemblies, one step holds more than this share of the score.
+_ONE_STEP = 1 / 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +77,8 @@ class RareSearch:
                 )
                 own = np.abs(middles - candidate.middles[0]).argmin()
                 is_copy = (motif.scores >= _FULL_SHARE * motif.scores[own]) & (ways * ways[own] < 0)
-                if is_copy.any() and motif.fields.length >= _MANY_WIDTHS * motif.fields.prior.width:
+                is_long = motif.fields.length >= _MANY_WIDTHS * motif.fields.prior.width
+                if is_copy.any() and is_long and motif.standing_share < _ONE_STEP:
                     taken.append(own_spikes(motif.take(is_copy), []).spikes)
         return taken
 

@@ -62,7 +62,6 @@ def test_most_laps_are_one_occurrence_across_their_pause():
     assert np.mean(np.abs(found[:, None] - true).max(axis=2).min(axis=0) < 0.4) >= 0.8
 
 
-@pytest.mark.xfail(strict=True, reason="a rigid path runs on into the pause, and a second begins")
 def test_a_rare_pause_in_a_rigid_motif_counts_once():
     due = irregular(30, 1.5) + 0.01 * np.arange(30)[:, None]
     due[15:, ::5] += 0.2
@@ -94,7 +93,6 @@ def cycle():
     return motif, turns
 
 
-@pytest.mark.xfail(strict=True, reason="untuned neurons join a motif that fills all of the time")
 def test_a_cycle_has_no_other_members():
     assert max(cycle()[0].neurons) < 30
 

@@ -84,7 +84,6 @@ def test_rates_that_peak_in_an_order_are_a_sequence(kind, seconds, hertz, n_neur
     assert len(motif.neurons) >= 0.9 * n_neurons
 
 
-@pytest.mark.xfail(strict=True, reason="a third of the beats are missed, or three make one cycle")
 @pytest.mark.parametrize(("kind", "milliseconds"), [("evoked", 500), ("phase_locked", 125)])
 def test_the_summary_names_their_rhythm(kind, milliseconds):
     result = detect(background(60, 5, kind, 0, 40), max_lag=1 * pq.s)

@@ -20,7 +20,7 @@ from tests.planted import cortex, spike_times
 SCALE, SHARES = Scale(0.006, 40, 0.96, 250), Shares(0.02, 0.01, 0.25)
 
 
-def search(monkeypatch, *kinds, seconds=40, alpha=0.05):
+def search(monkeypatch, *kinds, seconds=40, folds=()):
     """The spikes, what was tested, and for each call of the learner its input and its output."""
     spikes, calls = cortex(seconds), []
     for number, kind in enumerate(kinds):
@@ -33,9 +33,11 @@ def search(monkeypatch, *kinds, seconds=40, alpha=0.05):
 
     monkeypatch.setattr(scales, "learn", watched)
     spikes = spike_times(spikes)
-    tested = scales.ScaleSearch(spikes, SCALE, alpha, SHARES, (0, 0)).run(
-        cpu_backend().score_templates
-    )
+    tested = []
+    for fold in None, *folds:
+        share = SHARES.hidden if fold is None else SHARES.held_out
+        one = scales.ScaleSearch(spikes, SCALE, fold, share, (0, 0))
+        tested += one.run(cpu_backend().score_templates)
     return spikes, tested, calls
 
 
@@ -111,8 +113,7 @@ def naive_held_out(spikes, blocks, fit, spread, test):
 @pytest.mark.parametrize(("test", "reversed_share"), [("held_out", 0), ("momentum", 0.5)])
 def test_held_out_blocks(monkeypatch, test, reversed_share):
     kind = simulate.SequenceKind(repeats=60, reversed_share=reversed_share)
-    # No template passes the hidden reversals at this level, so blocks are held out.
-    spikes, tested, [_, *folds] = search(monkeypatch, kind, seconds=70, alpha=0)
+    spikes, tested, [_, *folds] = search(monkeypatch, kind, seconds=70, folds=(0, 1))
     blocks = list(itertools.pairwise(reference.block_edges(spikes.trial_edges, SCALE.block)))
     held_out, pvalues = [each for each in tested if each.test not in ("", "hidden")], []
     assert len(folds) == 2
@@ -142,6 +143,6 @@ def test_a_tested_template_is_restored_from_plain_values(monkeypatch):
 
 def test_both_tests_flip_blocks_on_one_beat_together(monkeypatch):
     monkeypatch.setattr(scales, "beat_of", lambda *args: 100.0)
-    _, tested, _ = search(monkeypatch, simulate.SequenceKind())
+    _, tested, _ = search(monkeypatch, simulate.SequenceKind(), folds=(0, 1))
     assert {each.test for each in tested} == {"hidden", "held_out"}
     assert {len(each.leans) for each in tested} == {1}

@@ -14,12 +14,12 @@ import numpy as np
 
 from asset.backends.choice import run_on
 from asset.backends.costs import path_job
-from asset.core.ranges import offsets
+from asset.core.ranges import expand, offsets
 from asset.core.spike_times import SpikeTimes
 from asset.core.threads import thread_map
 from asset.inference.traces import Coverage, Trace
 from asset.model.activity import Activity
-from asset.model.decoding import Likelihood, PathSearch, step_of
+from asset.model.decoding import LEAST_COUNT, Likelihood, PathSearch, step_of
 from asset.model.description import own_spikes
 from asset.model.fields import Fields, Folds, Line, Prior, fit_fields, occupancy
 from asset.model.motif import Motif, occurrences
@@ -101,16 +101,19 @@ def _polished(motif: Motif) -> Paths:
     return paths.moved(lambda x: x - shifts - slopes * (x - middles[paths.owners, None]))
 
 
-def _without(activity: Activity, fields: Fields, is_out: np.ndarray) -> Likelihood | None:
-    """As if these neurons had not been recorded."""
+def _without(
+    activity: Activity, fields: Fields, is_out: np.ndarray, windows: np.ndarray
+) -> Likelihood | None:
+    """As if these neurons had not been recorded. It holds only in and near the windows."""
     rest = replace(fields, peaks=fields.peaks.take(~is_out[fields.peaks.neurons]))
     if len(rest.timed) < 2 or not rest.length:
         return None
-    is_kept = ~is_out[activity.spikes.neurons]
-    left = replace(
-        activity, spikes=activity.spikes.take(is_kept), weights=activity.weights[is_kept]
-    )
-    return Likelihood.of(left, rest)
+    # The background's level at a spike is read off the spikes within this reach, or a shorter one.
+    spikes, line = activity.spikes, fields.line
+    reach = line.size * line.step + LEAST_COUNT * spikes.length / spikes.counts[~is_out].sum()
+    firsts, stops = spikes.times.searchsorted(windows + np.array([-reach, reach])).T
+    near = expand(np.maximum(firsts, np.append(0, stops[:-1])), stops)[1]
+    return Likelihood.of(activity.excerpt(near, is_out), rest)
 
 
 def _decoded(likelihood: Likelihood, paths: Paths, windows: np.ndarray) -> Paths:
@@ -218,7 +221,7 @@ class Alignment:
 
         def follow(fold: int) -> tuple[Coverage, tuple[np.ndarray, ...]]:
             found = paths.take(np.zeros(len(paths), bool))
-            if (likelihood := _without(seen, fields, folds == fold)) is not None:
+            if (likelihood := _without(seen, fields, folds == fold, windows)) is not None:
                 found = _decoded(likelihood, paths, windows)
                 if len(found) and not period:
                     found = _with_margins(found, spikes, likelihood.fields.prior, prior)

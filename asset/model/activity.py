@@ -61,6 +61,21 @@ class Activity:
         totals = np.bincount(self.spikes.neurons, self.weights, self.spikes.n_neurons)
         return np.maximum(totals, 0.5) / self.spikes.length
 
+    @cached_property
+    def n_spikes(self) -> int:
+        return len(self.weights)
+
+    def excerpt(self, spikes: np.ndarray, is_out: np.ndarray) -> "Activity":
+        """The spikes with these indices, as if the neurons that a mask chooses were not recorded.
+
+        ``rates`` and ``n_spikes`` are still those of the whole time.
+        """
+        kept = spikes[~is_out[self.spikes.neurons[spikes]]]
+        part = replace(self, spikes=self.spikes.take(kept), weights=self.weights[kept])
+        object.__setattr__(part, "rates", np.where(is_out, 0.5 / self.spikes.length, self.rates))
+        object.__setattr__(part, "n_spikes", int(self.spikes.counts[~is_out].sum()))
+        return part
+
     def _shared(self, reaches: np.ndarray, most: np.ndarray) -> "Activity":
         """With each neuron's spikes within its reach weighing no more than ``most`` together."""
         columns, sums = (self.spikes.times, self.spikes.neurons, self.weights), self.weights.copy()

@@ -23,7 +23,7 @@ FINEST_STEP, _MOST_SIZE = 0.0004, 2048
 #: The multiples of its usual rate at which the background may fire. Peaks come on top of it.
 _LEVELS = np.array([1, 1.8, 3.5, 8], np.float32)
 #: The level is read off a window that holds at least so many spikes.
-_LEAST_COUNT = 16
+LEAST_COUNT = 16
 #: Real activity is seldom the background's, and often a little like a motif. So an occurrence
 #: must bring this share of what the fields promise, less three times the cost of entering.
 RESEMBLANCE, _MOST_ENTRY = 0.35, 12
@@ -163,11 +163,11 @@ class Likelihood:
         relative = (np.array(added) / gains).astype(np.float32)[:, None] / _LEVELS[:, None, None]
         relative = relative.reshape(-1, len(neurons), line.size)
 
-        times = activity.spikes.times
-        window = max(line.size * line.step / 3, _LEAST_COUNT * activity.spikes.length / len(times))
+        times, count = activity.spikes.times, activity.n_spikes
+        window = max(line.size * line.step / 3, LEAST_COUNT * activity.spikes.length / count)
         levels = np.sqrt(_LEVELS[1:] * _LEVELS[:-1]) * gains.mean()
         rates = levels * activity.rates.sum() + added[0].sum(axis=0).mean()
-        bounds = window * rates * len(times) / activity.spikes.length / activity.rates.sum()
+        bounds = window * rates * count / activity.spikes.length / activity.rates.sum()
         table_of = np.empty(len(times), np.uint8)
         _choose_tables(times, window / 2, bounds, fields.folds, table_of)
         return cls.of_rates(activity, fields, line, neurons, relative, table_of)

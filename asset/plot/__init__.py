@@ -6,7 +6,9 @@ the figure to a file.
 
 from asset.plot.alignments import aligned, occurrences
 from asset.plot.comparisons import comparison
+from asset.plot.courses import paths
 from asset.plot.files import save
+from asset.plot.membership import members
 from asset.plot.overviews import overview
 from asset.plot.profiles import fields
 from asset.plot.rasters import raster, zoom
@@ -19,9 +21,11 @@ __all__ = [
     "comparison",
     "fields",
     "matrices",
+    "members",
     "occurrences",
     "onsets",
     "overview",
+    "paths",
     "raster",
     "save",
     "scores",

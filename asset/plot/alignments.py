@@ -17,7 +17,7 @@ _MOST_COLUMNS = 40
 _EDGE: dict[str, Any] = {"color": style.DARK, "linewidth": 0.8, "linestyle": ":"}
 
 
-class _Alignment(NamedTuple):
+class Alignment(NamedTuple):
     ax: Any
     #: With only the occurrences that are drawn.
     pattern: Pattern
@@ -26,6 +26,12 @@ class _Alignment(NamedTuple):
     edges: np.ndarray
     #: From seconds to the unit of the x axis.
     factor: float
+
+    def rates(self, result: Result) -> np.ndarray:
+        """Of each member in each column; NaN where hardly any time was spent."""
+        observed = self.pattern.time_spent(result.spikes, self.edges)
+        observed[observed <= 0.02 * np.median(observed[observed > 0])] = np.nan
+        return self.spikes.histogram(len(self.pattern.neurons), self.edges) / observed
 
 
 def _column_edges(pattern: Pattern) -> np.ndarray:
@@ -44,7 +50,7 @@ def position_label(pattern: Pattern, unit: str) -> str:
     return f"Position in the {'cycle' if pattern.paths.period else 'motif'} ({unit})"
 
 
-def _align(ax: Any, result: Result, pattern: Pattern, occurrences: Any, order: str) -> _Alignment:
+def align(ax: Any, result: Result, pattern: Pattern, occurrences: Any, order: str) -> Alignment:
     """Choose the occurrences and the order, and label the axes."""
     spikes, chosen = result.spikes, pattern.select(occurrences, is_held_out(order))
     edges = _column_edges(pattern)
@@ -65,15 +71,30 @@ def _align(ax: Any, result: Result, pattern: Pattern, occurrences: Any, order: s
         notes.append(f"{counted(int(n_backward), 'backward occurrence')} mirrored")
     label_time(ax, result, "\n".join([label, "; ".join(notes)]).strip())
     ax.set(xlim=factor * edges[[0, -1]], ylim=(len(names) - 0.5, -0.5), ylabel=pattern.order_label)
-    return _Alignment(ax, drawn, drawn.aligned(spikes, *edges[[0, -1]]), edges, factor)
+    return Alignment(ax, drawn, drawn.aligned(spikes, *edges[[0, -1]]), edges, factor)
 
 
-def _head(ax: Any, pattern: Pattern, key: keys.Key) -> None:
+def head(ax: Any, pattern: Pattern, key: keys.Key) -> None:
     ends = {} if pattern.paths.period else {"start and end": keys.line(**_EDGE)}
     keys.heading(ax, pattern.title, key | ends)
 
 
-def _nothing(ax: Any, result: Result, pattern: Pattern | None) -> Any:
+def shade_rows(ax: Any, values: np.ndarray, color: str, ends: Any, label: str) -> keys.Key:
+    """A row for each member between these x values, with a colour bar."""
+    image = ax.imshow(
+        values,
+        style.shades(color),
+        vmin=0,
+        vmax=np.nan_to_num(values).max() or 1,
+        aspect="auto",
+        interpolation="nearest",
+        extent=(*ends, len(values) - 0.5, -0.5),
+    )
+    ax.figure.colorbar(image, ax=ax, label=label, aspect=30)
+    return {"not observed": keys.areas([style.LIGHT])} if np.isnan(values).any() else {}
+
+
+def say_nothing(ax: Any, result: Result, pattern: Pattern | None) -> Any:
     message = nothing_found(result) if pattern is None else pattern.title
     return style.say(style.plain_axes(ax, (6, 5)), message)
 
@@ -110,8 +131,8 @@ def aligned(
     """
     pattern = choose(result, motif)
     if pattern is None or not len(pattern.onsets):
-        return _nothing(ax, result, pattern)
-    ax, drawn, near, edges, factor = _align(ax, result, pattern, occurrences, order)
+        return say_nothing(ax, result, pattern)
+    ax, drawn, near, edges, factor = align(ax, result, pattern, occurrences, order)
     n_members, count = len(drawn.neurons), len(drawn.onsets)
     band = style.room(ax)[1] / n_members
     if band > 4:
@@ -121,7 +142,7 @@ def aligned(
     width = float(np.clip(80 / math.sqrt(len(rows) + 1), 0.3, 2))
     size = max(0.8 * band / count, width), width
     ticks(ax, factor * near.positions, rows, drawn.color, size, len(rows) > style.MOST_VECTORS)
-    _head(ax, drawn, {"spike, on a line for each occurrence": keys.mark("s", drawn.color, ms=2)})
+    head(ax, drawn, {"spike, on a line for each occurrence": keys.mark("s", drawn.color, ms=2)})
     return ax
 
 
@@ -152,20 +173,9 @@ def occurrences(
     """
     pattern = choose(result, motif)
     if pattern is None or not len(pattern.onsets):
-        return _nothing(ax, result, pattern)
-    ax, drawn, near, edges, _ = _align(ax, result, pattern, occurrences, order)
-    observed = drawn.time_spent(result.spikes, edges)
-    observed[observed <= 0.02 * np.median(observed[observed > 0])] = np.nan
-    rates = near.histogram(len(drawn.neurons), edges) / observed
-    image = ax.imshow(
-        rates,
-        style.shades(drawn.color),
-        vmin=0,
-        vmax=np.nanmax(rates) or 1,
-        aspect="auto",
-        interpolation="nearest",
-        extent=(*ax.get_xlim(), *ax.get_ylim()),
-    )
-    _head(ax, drawn, {"not observed": keys.areas([style.LIGHT])} if np.isnan(rates).any() else {})
-    ax.figure.colorbar(image, ax=ax, label=rate_label(result), aspect=30)
+        return say_nothing(ax, result, pattern)
+    alignment = align(ax, result, pattern, occurrences, order)
+    ax, rates = alignment.ax, alignment.rates(result)
+    key = shade_rows(ax, rates, pattern.color, ax.get_xlim(), rate_label(result))
+    head(ax, pattern, key)
     return ax

@@ -17,6 +17,11 @@ _MOST_TICKS = 30_000
 _RATE_COLUMNS = 600
 #: Of a dense layer, one tick is drawn in each square of this size, in points: a dot at 300 dpi.
 _GRAIN = 0.24
+#: In points. Nothing narrower can be seen.
+_HAIRLINE = 0.8
+#: The height of the bars of events, in points.
+_EVENTS = 6
+_EVENT_COLOR = "#5E3C99"
 
 
 def ticks(
@@ -74,8 +79,15 @@ class Canvas:
         self.key: keys.Key = {}
         whole = self.heights.sum() / (1 - headroom)
         self.points_per_row = style.room(ax, taken)[1] / whole
-        ax.set_ylim(self.edges[-1], self.edges[-1] - whole)
-        ax.spines["left"].set_bounds(self.edges[-1], -0.5)
+        # The events have a strip of their own, since among spikes they would pass for some.
+        has_events = isinstance(result, Matches) and len(result.event_bounds) > 0
+        bottom = self.edges[-1] + has_events * (_EVENTS + 2) / self.points_per_row
+        ax.set_ylim(bottom, self.edges[-1] - whole)
+        ax.spines["left"].set_bounds(bottom, -0.5)
+
+    @property
+    def _seconds_per_point(self) -> float:
+        return float(np.ptp(self.ax.get_xlim()) / style.room(self.ax)[0])
 
     def name_rows(self, label: str = "Neuron") -> None:
         """By the neurons' ids, as many as stay legible."""
@@ -199,9 +211,11 @@ class Canvas:
             parts.append(inside.clip(start, stop) + shift)
         starts, stops = np.concatenate(parts).T
         if len(starts):
-            below = {"transform": self.ax.get_xaxis_transform(), "clip_on": False}
-            self.ax.hlines(0 * starts, starts, stops, style.DARK, linewidth=4, **below)
-            self.key["event"] = keys.line(style.DARK, lw=4, solid_capstyle="butt")
+            lacking = (_HAIRLINE * self._seconds_per_point - (stops - starts)).clip(0) / 2
+            starts, stops = starts - lacking, stops + lacking
+            below = {"transform": style.lifted(self.ax, self.ax.get_xaxis_transform(), _EVENTS / 2)}
+            self.ax.hlines(0 * starts, starts, stops, _EVENT_COLOR, linewidth=_EVENTS, **below)
+            self.key["event"] = keys.line(_EVENT_COLOR, lw=4, solid_capstyle="butt")
 
     def blank(self, spans: np.ndarray, outline: float = 0.0) -> None:
         """Hatch time that was not searched: a row of ``spans`` is a start and a stop."""
@@ -229,16 +243,16 @@ class Canvas:
         """
         count = sum(len(chosen) for chosen, _ in shown)
         is_dense = count > style.MOST_VECTORS
-        if count:
-            colors = [pattern.color for pattern in self.patterns]
-            self.key = {"occurrence": keys.areas(colors, alpha=0.18, lw=0)} | self.key
+        colors = [pattern.color for pattern in self.patterns]
         # Thousands of shades that are too thin to be seen would take most of the time.
-        thinnest = is_dense * _GRAIN * np.ptp(self.ax.get_xlim()) / style.room(self.ax)[0]
+        thinnest = is_dense * _GRAIN * self._seconds_per_point
         for block, (chosen, shifts) in enumerate(shown):
             pattern, (top, bottom) = self.patterns[block], self.block_edges[block : block + 2]
             spans = np.c_[pattern.onsets[chosen] + shifts, (pattern.stops - pattern.onsets)[chosen]]
             spans = spans[spans[:, 1] >= thinnest]
             look = {"fc": pattern.color, "lw": 0, "rasterized": is_dense}
+            if (spans[:, 1] >= _GRAIN * self._seconds_per_point).any():
+                self.key = {"occurrence": keys.areas(colors, alpha=0.18, lw=0)} | self.key
             if len(spans):
                 self.ax.broken_barh(spans, (top - 0.5, bottom - top), alpha=0.12, **look)
             if len(spans) and above is not None:

@@ -277,6 +277,16 @@ def choose(result: Result, motif: int | Motif | SSE) -> Pattern | None:
     return Pattern(name, number, title, color_of(number or 0), result.spikes.bin_size, **parts)
 
 
+def choose_motif(result: Result, motif: int | Motif, what: str) -> Pattern | None:
+    """For a figure of ``what`` only a fitted motif has."""
+    pattern = choose(result, motif)
+    if not result.tested:
+        raise ValueError(f"this result has no {what}, because the search ran with alpha=None")
+    if pattern is not None and pattern.number is None:
+        raise TypeError(f"an SSE has no {what}: give its motif")
+    return pattern
+
+
 def nothing_found(result: Result, untested: str = "No candidate SSE") -> str:
     """The title or message where there is no pattern."""
     return "No significant sequence" if result.tested else untested

@@ -201,6 +201,9 @@ def _description(result: Result, pattern: Pattern, number: int, n_fired: int) ->
     if pattern.number is not None and not pattern.is_whole[number]:
         first, last = map(time_text, result.motifs[pattern.number].spans.magnitude[number])
         parts.insert(2, f"positions {first} to {last}")
+    if result.spikes.has_trials and result.spikes.shared_clock:
+        since = onset - result.spikes.trial_starts[pattern.trials[number]]
+        parts.insert(1, f"{time_text(since)} into its trial")
     if pattern.learnt[number]:
         parts.append("learnt from")
     elif isinstance(result, Matches):

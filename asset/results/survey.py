@@ -55,7 +55,7 @@ class Survey:
     table: MotifTable
     _alignments: dict[int, Alignment | None] = field(default_factory=dict)
     _members: dict[int, Members] = field(default_factory=dict)
-    _shares: dict[int, np.ndarray] = field(default_factory=dict)
+    _listed: dict[int, Members] = field(default_factory=dict)
 
     def __reduce__(self) -> tuple[type, tuple[BinnedSpikes, MotifTable]]:
         """A copy measures anew."""
@@ -95,12 +95,16 @@ class Survey:
 
     @default_float_errors
     @one_blas_thread()
-    def participation(self, motif: int) -> np.ndarray:
-        """Of the listed members, which is quicker than to measure all neurons."""
-        if motif not in self._shares:
+    def listed_members(self, motif: int) -> Members:
+        """Quicker than to measure all neurons, without which there are no q-values."""
+        if motif not in self._listed:
             neurons = self.table.neurons[self.listed(motif)]
             members = self._members.get(motif) or Members.of(
                 self.alignment(motif), len(self.spikes.ids), neurons
             )
-            self._shares[motif] = members.participation[neurons]
-        return self._shares[motif].copy()
+            listed = Members(*(column[neurons] for column in members))
+            self._listed[motif] = listed._replace(qvalues=np.full(len(neurons), np.nan))
+        return self._listed[motif]
+
+    def participation(self, motif: int) -> np.ndarray:
+        return self.listed_members(motif).participation.copy()

@@ -17,6 +17,12 @@ def _empty():
     return asset.detect(noise, alpha=None, thresholds=(1, 1), backend="cpu")
 
 
+@functools.cache
+def nothing_found():
+    """The one real search here."""
+    return asset.detect(asset.simulate.background(n_neurons=10, rng=0), rng=0, backend="cpu")
+
+
 def untested(trains, seconds, bin_size=0.005):
     named = trains.items() if isinstance(trains, dict) else enumerate(trains)
     spikes = {key: np.sort(train) * pq.s for key, train in named}

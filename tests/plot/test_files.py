@@ -47,10 +47,14 @@ def test_users_text_is_no_formula():
     assert {*names, "$ won $"} <= set(texts(written(ax, "svg")))
 
 
-@pytest.mark.parametrize("draw", DRAWINGS)
-def test_many_motifs_make_a_small_file_with_plain_numbers(draw):
-    result = with_random_motifs(untested(poisson(100, 5, 600), 600), 50, 10, 200)
-    svg = written(draw(result), "svg")
+@pytest.fixture(scope="module")
+def many():
+    return with_random_motifs(untested(poisson(100, 5, 600), 600), 50, 10, 200)
+
+
+@pytest.mark.parametrize("draw", [*DRAWINGS, plot.paths])
+def test_many_motifs_make_a_small_file_with_plain_numbers(draw, many):
+    svg = written(draw(many), "svg")
     assert len(svg) < 1_000_000
     assert not [text for text in texts(svg) if re.search(r"\de[+-]?\d|\.\d{5}", text)]
 

@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import quantities as pq
 
 from asset import load, plot
 from asset.plot.style import GREY
+from tests.plot.drawn import spikes_drawn
 from tests.replays import EVENTS, KINDS, matched
 from tests.saved_results import VERSION_2_MATCH
 
@@ -57,3 +60,13 @@ def test_events_are_marked_and_only_old_pvalues_stand_on_a_floor():
     assert not any("floor" in line.get_label() for line in ax.lines)
     ax = plot.scores(load(VERSION_2_MATCH))
     assert points(ax, "floor of the shuffles: p ≤ 0.005")[0] == 1 / 200
+
+
+def test_events_can_be_seen_however_short_they_are():
+    result = matched("events")
+    ax = plot.overview(replace(result, event_bounds=result.event_bounds[:, :1] + [0, 1e-4]))
+    ax.figure.canvas.draw()
+    bars = np.array(ax.collections[0].get_segments())[..., 0]
+    assert len(bars) == 10
+    assert np.diff(bars).min() / 20 * ax.bbox.width >= 1  # in pixels
+    assert ax.get_ylim()[0] > spikes_drawn(ax)[:, 1].max() + 0.5

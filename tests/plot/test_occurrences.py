@@ -1,5 +1,7 @@
 """Reaching each occurrence."""
 
+import functools
+
 import numpy as np
 import pytest
 import quantities as pq
@@ -11,8 +13,10 @@ from tests.plot.drawn import shaded, spikes_drawn
 from tests.plot.made import laid, planted, poisson, untested
 from tests.replays import matched
 from tests.saved_results import VERSION_1, VERSION_2_MATCH
+from tests.walks import PAUSING, walked
 
 
+@functools.cache
 def with_occurrences(count):
     motif = range(8), np.linspace(0, 0.07, 8), 1.0 + 2 * np.arange(count), 1
     return laid(untested(planted(poisson(12, 1, 2 * count), motif), 2 * count), motif)
@@ -81,6 +85,10 @@ def test_a_zoom_has_the_spikes_time_speed_direction_and_members(warped):
         due = line.get_xdata()[np.argsort(line.get_ydata())]
         errors = motif.spike_times.magnitude[own] - due[motif.spike_members[own]]
         assert np.abs(errors).max() < 5 * motif.jitter.item()
+
+
+def test_a_zoom_gives_the_onset_within_its_trial():
+    assert "500 ms into its trial" in title(plot.zoom(walked([PAUSING], trials=[[0, 2], [3.5, 9]])))
 
 
 def test_a_pvalue_at_its_floor_is_a_bound():

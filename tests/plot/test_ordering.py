@@ -50,10 +50,12 @@ def test_noise_looks_ordered_by_the_motif_and_not_by_other_occurrences(rows):
     correlations = {"motif": [], "held-out": []}
     for seed in range(12):
         trains, result = fitted_to_noise(seed)
-        for order, found in correlations.items():
-            shown = peaks(trains, ONSETS[3:])[rows("aligned", result, order)]
+        orders = result.motifs[0].neurons, rows("aligned", result, "held-out")
+        for order, found in zip(orders, correlations.values(), strict=True):
+            shown = peaks(trains, ONSETS[3:])[order]
             found.append(spearmanr(np.arange(N_NEURONS), shown).statistic)
     standard_error = (12 * (N_NEURONS - 1)) ** -0.5
+    assert rows("aligned", result, "motif") == orders[0]
     assert np.mean(correlations["motif"]) > 6 * standard_error
     assert abs(np.mean(correlations["held-out"])) < 2.5 * standard_error
 
@@ -90,4 +92,18 @@ def test_defaults_leave_occurrences_to_learn_from(warped):
     assert "sorted on 15 other occurrences" in plot.aligned(warped, order="held-out").get_ylabel()
     assert "sorted on 15 other occurrences" in plot.raster(warped, order="held-out").get_ylabel()
     assert "sorted on 29 other occurrences" in plot.zoom(warped, order="held-out").get_ylabel()
+    assert "sorted on 15 other occurrences" in plot.fields(warped, order="held-out").get_ylabel()
     assert plot.overview(warped, order="held-out").get_xlim() == pytest.approx((15, 30), abs=1.1)
+
+
+def test_held_out_fields_are_of_the_occurrences_that_did_not_sort_them():
+    """The neurons fire in one order in the even occurrences, and in its reverse in the odd ones."""
+    neurons, delays = np.arange(8), np.linspace(0, 0.3, 8)
+    parts = (neurons, delays, ONSETS[::2], 1), (neurons[::-1], delays, ONSETS[1::2], 1)
+    trains = planted([[]] * 8, *parts, ([0], [0.001], ONSETS[::2], 1))
+    result = laid(untested(trains, SECONDS), (neurons, delays, ONSETS, 1))
+    ax = plot.fields(result, order="held-out")
+    assert row_names(ax) == list("76543210")
+    shares = ax.images[0].get_array()
+    np.testing.assert_allclose(shares.max(axis=1), 1)
+    assert (np.diff(shares.argmax(axis=1)) < 0).all()

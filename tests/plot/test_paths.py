@@ -86,6 +86,16 @@ def test_each_field_is_drawn_over_its_own_peak(paths, period):
     np.testing.assert_allclose(markers(ax, "o"), np.c_[DELAYS, range(10)])
 
 
+def test_each_path_is_a_line_through_its_knots():
+    forward, backward = (line.get_xydata() for line in plot.paths(walked()).lines)
+    lines = [*np.split(forward, np.flatnonzero(np.isnan(forward[:, 0]))), backward]
+    for line, knots in zip(lines, LINE, strict=True):
+        drawn = np.unique(line[~np.isnan(line[:, 0])].round(9), axis=0)
+        np.testing.assert_allclose(drawn, np.subtract(knots, [knots[0][0], 0]), atol=1e-8)
+    times, positions = plot.paths(walked(RING, 1), occurrences=0).lines[0].get_data()
+    assert np.isnan(times).sum() == 3 and np.nanmax(positions) <= 1  # broken at each seam
+
+
 def test_what_has_no_fields_says_so(warped):
     assert "0 occurrences" in plot.fields(matched("scan"), 1).texts[0].get_text()
     with pytest.raises(TypeError, match="an SSE has no fields"):

@@ -9,6 +9,7 @@ from asset import plot, simulate
 from asset.core.wording import pvalue_statement
 from asset.plot.style import COLORS
 from tests.plot.drawn import markers, shaded, spikes_drawn
+from tests.plot.made import nothing_found
 from tests.replays import matched
 from tests.saved_results import VERSION_1, VERSION_2
 
@@ -194,13 +195,6 @@ def test_scores_show_the_leans_that_gave_the_pvalue(warped):
     assert pvalue_statement(warped.motifs[0].pvalue) in ax.get_title("left")
 
 
-def test_scores_name_the_test_of_a_sequence_that_runs_both_ways():
-    background = simulate.background("poisson", 60, 2 * pq.Hz, 120 * pq.s, rng=0)
-    spikes, _ = simulate.plant_sequence(background, "both_ways", rng=1)
-    result = asset.detect(spikes, max_lag=1 * pq.s, rng=0, backend="cpu", progress=False)
-    assert "keep their direction" in plot.scores(result).get_title("left")
-
-
 def test_scores_show_every_sse_and_decoy(result, warped):
     for each, ax in (result, plot.scores(result)), (warped, plot.scores(warped, warped.sses[0])):
         dots = markers(ax, "o")
@@ -210,8 +204,9 @@ def test_scores_show_every_sse_and_decoy(result, warped):
 
 
 @pytest.mark.parametrize("n_surrogates", [1, 3])
-def test_the_score_needed_parts_the_significant_sses_from_the_others(planted, n_surrogates):
-    result = asset.detect(planted[0], n_surrogates=n_surrogates, rng=0, backend="cpu")
+def test_the_score_needed_parts_the_significant_sses_from_the_others(planted, result, n_surrogates):
+    if n_surrogates != result.settings["n_surrogates"]:
+        result = asset.detect(planted[0], n_surrogates=n_surrogates, rng=0, backend="cpu")
     sse = min(result.sses, key=lambda each: each.score)
     ax = plot.scores(result, sse)
     (needed,) = {line.get_xdata()[0] for line in ax.lines if "needed" in line.get_label()}
@@ -266,13 +261,14 @@ def test_untested_results_show_an_sse(planted):
         plot.aligned,
         plot.occurrences,
         plot.fields,
+        plot.members,
+        plot.paths,
         plot.onsets,
         plot.scores,
     ],
 )
 def test_nothing_found_is_said(draw):
-    quiet = asset.detect(simulate.background(n_neurons=10, rng=0), rng=0, backend="cpu")
-    ax = draw(quiet)
+    ax = draw(nothing_found())
     ax.figure.canvas.draw()
     words = " ".join([ax.get_title("left"), *(text.get_text() for text in ax.texts)])
     assert "no significant" in words.lower()

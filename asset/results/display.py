@@ -54,16 +54,19 @@ def as_html(table: Table) -> str:
 
 
 def lists_as_text(lists: dict[str, list[str]]) -> str:
-    """Each heading with its items, wrapped for a terminal."""
+    """Each heading that has items, wrapped for a terminal."""
     wrapper = textwrap.TextWrapper(96, "- ", "  ", break_on_hyphens=False)
     return "\n".join(
-        "\n".join([f"{heading}:", *map(wrapper.fill, items)]) for heading, items in lists.items()
+        "\n".join([f"{heading}:", *map(wrapper.fill, items)])
+        for heading, items in lists.items()
+        if items
     )
 
 
 def lists_as_html(lists: dict[str, list[str]]) -> str:
-    """Each heading with its items."""
+    """Each heading that has items."""
     return "".join(
         f"<b>{heading}</b><ul>{''.join(f'<li>{html.escape(item)}</li>' for item in items)}</ul>"
         for heading, items in lists.items()
+        if items
     )

@@ -9,23 +9,17 @@ from asset.learning.scales import Scale, scales_within
 from asset.matches.template import LEAST_MEMBERS
 from asset.significance.decoys import tail_pvalues
 from asset.significance.reversal import block_edges
-from asset.significance.shares import LEAST_BLOCKS
 from asset.spikes.binning import BinnedSpikes
 from asset.spikes.grid import DEFAULT_BIN_SIZE
 
 if TYPE_CHECKING:
     from asset.results import Matches, Result
 
-#: Sentences under each heading.
+#: Sentences under each heading. They are of this search: what holds for any is in the manual.
 Scope = dict[str, list[str]]
 
-_CHECK_UNIT = "Check the length and the rate above: a wrong unit of time changes every scale."
-_PLANT = (
-    "To learn what these data could show, plant a sequence as sparse, jittered and warped as the "
-    "one you seek (asset.simulate.plant_sequence), and search again. To find a crisp one tells "
-    "nothing about a loose one."
-)
-_REPORT_ALL = "Each further search of the same data is one more test, so report them all."
+#: A mean rate beyond these, in Hz, hints at a wrong unit of time.
+_USUAL_RATES = 0.02, 100
 
 
 class TestedScales(NamedTuple):
@@ -88,8 +82,10 @@ def _scope(
 ) -> Scope:
     """With what holds for every kind of search."""
     counts, lengths = np.bincount(spikes.unsorted.neurons), np.diff(spikes.trial_edges)
-    rate = number_text(counts.sum() / len(spikes.ids) / lengths.sum(), 2)
-    data = f"{data_searched(spikes)}, at a mean rate of {rate} Hz"
+    rate = counts.sum() / len(spikes.ids) / lengths.sum()
+    data = f"{data_searched(spikes)}, at a mean rate of {number_text(rate, 2)} Hz"
+    if not _USUAL_RATES[0] <= rate <= _USUAL_RATES[1]:
+        advice = ["That rate is unusual: check the unit of time.", *advice]
     if n_silent := len(spikes.ids) - int(np.count_nonzero(counts)):
         data += f"; {counted(n_silent, 'neuron')} never fired"
     between = (spikes.trial_starts + lengths).max() - spikes.trial_starts.min() - lengths.sum()
@@ -98,49 +94,36 @@ def _scope(
     return {
         "Searched": [f"{data}.", *searched],
         "Not searched, or out of reach": not_searched,
-        "To try": [_CHECK_UNIT, *advice, _PLANT, _REPORT_ALL],
+        "To try": advice,
     }
 
 
-def _frequent(result: "Result") -> tuple[list[str], list[str], list[str]]:
+def _frequent(result: "Result") -> tuple[list[str], list[str]]:
+    """What was searched with learnt templates, and what was not."""
     settings, tested, pvalues = result.settings, tested_scales(result), result.null.pvalues
-    shortest, longest = settings["durations"]
-    searched, advice = [], []
-    skipped = [f"Sequences shorter than {time_text(shortest)} or longer than {time_text(longest)}."]
-    need = f"{LEAST_BLOCKS} blocks of time that their test needs"
+    (shortest, longest), given = settings["durations"], result.history.given or {}
+    searched, skipped = [], []
+    if "durations" in given:
+        skipped.append(
+            f"Sequences shorter than {time_text(shortest)} or longer than {time_text(longest)}."
+        )
+    too_short = f"the {'trials are' if result.spikes.has_trials else 'recording is'} too short"
     if tested is None:
-        skipped.append(f"Loose sequences of any length: no time scale had the {need}.")
+        skipped.append(f"Loose sequences of any length: {too_short} to test them.")
     else:
-        reach = min(tested.longest_block, longest)
+        reach = time_text(min(tested.longest_block, longest), 2)
         outcome = "No template fitted well enough to be tested"
         if len(pvalues):
-            outcome = f"{counted(len(pvalues), 'template')} fitted well enough to be tested"
+            outcome = f"{counted(len(pvalues), 'template was', 'templates were')} tested"
             outcome += f" (at best {pvalue_statement(pvalues.min())})"
             if pvalues.min() <= settings["alpha"]:
                 outcome += ", but what passed did not stand as a sequence within these limits"
-        searched.append(
-            f"Frequent sequences up to about {time_text(reach, 2)} long, with a jitter of "
-            f"{tested.precisions}. {outcome}."
-        )
-        if reach < longest:
-            skipped.append(
-                f"Loose sequences longer than about {time_text(reach, 2)}: at slower time scales "
-                f"the data lack the {need}."
-            )
-        skipped.append("Loose sequences that occur fewer than about eight times.")
-    if tested is None or tested.longest_block < longest:
-        advice.append("For a slower sequence, use a longer recording or longer trials.")
-    if "time_scale" in (result.history.given or {}):
+        searched.append(f"Frequent sequences up to about {reach} long. {outcome}.")
+        if tested.longest_block < longest:
+            skipped.append(f"Loose sequences longer than about {reach}: {too_short} to test them.")
+    if "time_scale" in given:
         skipped.append(f"Order that is looser than {time_text(settings['time_scale'])}.")
-    crowd = len(result.spikes.unsorted.times) / result.spikes.trial_edges[-1]
-    advice += [
-        "If you know roughly how long the sequence is, give that range as durations= for "
-        "smaller p-values.",
-        "Search only the neurons, or the part of the recording, in which you expect it. Here it "
-        f"had to stand out from {number_text(crowd, 2)} spikes a second.",
-        "If you know its order, as from place fields, asset.match tests that order directly.",
-    ]
-    return searched, skipped, advice
+    return searched, skipped
 
 
 def detect_scope(result: "Result") -> Scope:
@@ -151,15 +134,15 @@ def detect_scope(result: "Result") -> Scope:
 
 
 def pair_scope(
-    result: "Result", rivals: str, frequent: tuple[list[str], list[str], list[str]] | None = None
+    result: "Result", rivals: str, frequent: tuple[list[str], list[str]] | None = None
 ) -> Scope:
     """``rivals`` follows the best candidate's score. ``frequent`` tells of learnt templates."""
     settings, null, step = result.settings, result.null, time_text(result.spikes.bin_size)
-    searched, skipped, advice = frequent or (
+    searched, skipped = frequent or (
         [],
         ["Loose or warped sequences, which need learnt templates."],
-        ["A search with the default settings also learns templates."],
     )
+    advice = [] if frequent else ["A search with the default settings also learns templates."]
     pairs = f"Dense sequences that occur at least twice, in bins of {step}."
     if not len(null.observed_scores):
         pairs += " No candidate passed the thresholds."
@@ -185,9 +168,10 @@ def match_scope(result: "Matches") -> Scope:
         f"{counted(len(result.motifs), 'template')} at speeds from {low:g} to {high:g}, {ways}: "
         f"whole occurrences of {lengths}. The best template had {pvalue_statement(result.pvalue)}."
     ]
-    skipped = [f"Speeds below {low:g} or above {high:g}."]
-    skipped += [] if settings["reverse"] else ["Occurrences that run backwards."]
-    advice = ["Give other speeds=; replay runs many times as fast as behaviour."]
+    skipped = [] if settings["reverse"] else ["Occurrences that run backwards."]
+    advice = []
+    if "speeds" not in (result.history.given or {}):
+        advice.append("Give other speeds=; replay runs many times as fast as behaviour.")
     if n_missing := sum(map(len, result.missing)):
         skipped.append(f"{counted(n_missing, 'member')} of the templates, which the data lack.")
     if result.events is None:
@@ -206,5 +190,4 @@ def match_scope(result: "Matches") -> Scope:
             f"{counted(n_events - n_tested, 'event')} outside the data, learnt from, or with "
             f"fewer than {LEAST_MEMBERS} members that fired."
         )
-    skipped.append("The time outside the events.")
     return _scope(result.spikes, searched, skipped, advice)

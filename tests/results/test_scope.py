@@ -31,9 +31,15 @@ def test_it_counts_what_was_searched():
     assert "up to about 2.7 s long" in searched  # an eleventh of the recording
     assert "longer than about 2.7 s" in skipped
     assert not [word for word in ("apart", "within a bin", "looser", "between") if word in skipped]
-    assert "as sparse, jittered and warped" in advice
+    assert advice == "" and len(repr(result).splitlines()) <= 9
     assert searched in " ".join(repr(result).replace("\n- ", " ").split())
-    assert result._repr_html_().count("<ul>") == 3
+    assert result._repr_html_().count("<ul>") == 2
+
+
+def test_only_an_unusual_rate_casts_doubt_on_the_unit():
+    slow = {key: 1000 * train for key, train in noise(3).items()}
+    result = asset.detect(slow, alpha=None, bin_size=5 * pq.s, thresholds=(1, 1))
+    assert "check the unit of time" in repr(result)
 
 
 def test_it_gives_the_score_that_a_candidate_needed():

@@ -95,7 +95,7 @@ def _rigid_test(result: Matches) -> list[str]:
 
 
 def match_paragraphs(result: Matches) -> list[list[str]]:
-    """Those after the opening."""
+    """Those of the full text."""
     model, test = ([], _rigid_test(result)) if result.is_rigid else (_model(result), _test(result))
     if result.learnt.any():
         kind = "Matches" if result.events is None else "Events"

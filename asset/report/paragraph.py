@@ -8,19 +8,18 @@ from asset.learning import correlations
 from asset.learning.scales import LONG, MIDDLE, SHORT, SHORTEST_BLOCK, TOLERANCE
 from asset.model.fields import FOLDS
 from asset.model.motion import FASTEST
-from asset.plot.patterns import keeps_only_bins
 from asset.report.match_paragraph import match_paragraphs
 from asset.report.settings import python_call, setting_text
+from asset.report.short_paragraph import held_out_blocks, is_of_release_0_2, short_paragraph
 from asset.results import Matches, Result
 from asset.results.result import check_result
-from asset.results.scope import TestedScales, data_searched, tested_scales
+from asset.results.scope import TestedScales, tested_scales
 from asset.results.surrogates import SurrogateResult
 from asset.search.scales import BEATS, ONE_WAY, PIECES
 from asset.significance.decoys import PIECE_BINS, PRIOR_COUNT, PRIOR_EXCESS, TAIL
 from asset.significance.leans import FLOOR
 from asset.significance.reversal import LEVELS, MOST_BLOCKS
-from asset.significance.shares import LEAST_BLOCKS, WEIGHTS, share_out
-from asset.spikes.frames import without_scan_order
+from asset.significance.shares import LEAST_BLOCKS, WEIGHTS
 from asset.steps.sse_scores import RELIABILITIES
 from asset.templates.evidence import KERNEL_RADIUS
 from asset.templates.template import WARPS
@@ -35,36 +34,12 @@ def _either(values: Iterable[float]) -> str:
     return f"{', '.join(others)} or {last}" if others else last
 
 
-def _reach(result: Result) -> str:
-    """What was asked for is often more than the data could show."""
-    text = (
-        f"Sequences of {_said(result, 'durations')} were accepted (to within a factor of "
-        f"{TOLERANCE:g})"
-    )
-    if (tested := tested_scales(result)) is None:
-        return f"{text}, but the data were too short to test any other than dense, precise ones."
-    if tested.longest_block >= result.settings["durations"][1]:
-        return f"{text}."
-    reach = time_text(tested.longest_block, 2)
-    return f"{text}, but the data allowed a test of loose ones only up to about {reach}."
-
-
-def _opening(result: Result) -> list[str]:
-    sought = "repeating sequences"
-    if isinstance(result, Matches):
-        sought = f"occurrences of {counted(len(result.motifs), 'given template')}"
-    package = f"asset-sse {result.versions.get('asset', '')}".strip()
-    sentences = [
-        f"We searched {data_searched(result.spikes)} for {sought}, with the Python package "
-        f"{package}."
-    ]
+def _premises(result: Result) -> list[str]:
+    sentences = []
     if "durations" in result.settings:
-        sentences.append(_reach(result))
-    is_timed = result.tested and not keeps_only_bins(result)
-    if is_timed and (frame := without_scan_order(result.spikes, False)[1].frame):
         sentences.append(
-            f"The spikes came in frames of {time_text(frame)}, and those of one frame counted as "
-            "simultaneous."
+            f"Sequences of {_said(result, 'durations')} were accepted, to within a factor of "
+            f"{TOLERANCE:g}."
         )
     if hypothesis := result.null_hypothesis:
         sentences.append(f"The null hypothesis was that {hypothesis[0].lower()}{hypothesis[1:]}")
@@ -82,27 +57,38 @@ def _score() -> str:
     )
 
 
-def _learning(tested: TestedScales) -> list[str]:
+def _correlation_seeds(n_neurons: int) -> list[str]:
+    if n_neurons <= correlations.MEMBERS:
+        return []
+    group = "all neurons"
+    if n_neurons > correlations.GROUP:
+        group = (
+            f"the {correlations.GROUP} neurons whose counts correlated most (a sparse principal "
+            "component, less the population's)"
+        )
+    return [
+        "Where windows held too many spikes to show a single occurrence, further seeds came from "
+        f"the whole recording: the delays that best fitted the cross-correlograms of {group}."
+    ]
+
+
+def _learning(tested: TestedScales, n_neurons: int) -> list[str]:
     widths = _either(sorted({scale.width for scale in tested.scales}))
     return [
         "Frequent sequences were learnt as templates, each a set of neurons (members) with a delay "
         f"for each, at {counted(len(tested.scales), 'time scale')}. A time scale was a precision "
         f"(the SD of a spike about its delay: {tested.precisions}, in factors of two) and a "
-        f"width of the seeds ({widths} precisions).",
+        f"width of the starting templates, or seeds ({widths} precisions).",
         _score(),
         "Seeds were windows of the data, drawn at random with a preference for those with much "
-        "evidence. They ran a race: in each turn a seed was replaced by the neurons and delays "
-        "that its best matches shared, and about half of the seeds were dropped.",
-        f"Where the narrowest windows held at least {correlations.GROUP} spikes and half as many "
-        f"as there were neurons (given over {correlations.MEMBERS} neurons, and twice as many "
-        "windows), further seeds ran a race of their own. They came from the "
-        f"{correlations.GROUP} neurons whose counts correlated most over the whole recording (a "
-        "sparse principal component, less the population's), with the delays that fitted their "
-        "cross-correlograms best.",
-        "The finalists were fitted with more members, at one speed or, where that fitted better, "
-        f"with speeds within a factor of {_either(WARPS[1:])}. The gain of a fit was its members' "
-        "deviance, less the cost of choosing them and its matches. The spikes of each fit, also of "
-        "an assembly, were taken out, and the race was repeated on the rest.",
+        "evidence.",
+        *_correlation_seeds(n_neurons),
+        "Seeds were refined by successive halving: in each round a seed was replaced by the "
+        "neurons and delays that its best matches shared, and about half of them were dropped.",
+        "The remaining ones were fitted with more members, at one speed or, where that fitted "
+        f"better, with speeds within a factor of {_either(WARPS[1:])}. The gain of a fit was its "
+        "members' deviance, less the cost of choosing them and its matches. The spikes of each "
+        "fit, also of an assembly, were taken out, and the search was repeated on the rest.",
     ]
 
 
@@ -115,12 +101,12 @@ def _reversals(tested: TestedScales, has_held_out: bool) -> list[str]:
         f"{lengths} precisions{', by the width of the seeds' * (len(widths) > 1)}, and no shorter "
         f"than about {time_text(SHORTEST_BLOCK)} (here {blocks}). A time scale was used only if it "
         f"had {LEAST_BLOCKS} blocks or more.",
-        "Each block was reversed in time or not on the toss of a hidden coin, and the templates "
-        "were learnt from these data, with matches in either direction.",
+        "Each block was reversed in time with probability 1/2, and the templates were learnt from "
+        "these data, blind to the reversals and with matches in either direction.",
         "A block's lean was the template's best score in it forward less that backward, with "
         f"scores raised to at least {FLOOR:.0%} of the way from chance to a usual match.",
         f"An exact two-sided sign-flip test on the (at most {MOST_BLOCKS}) largest leans, with "
-        f"their sizes rounded up to {LEVELS} levels, asked whether they agreed with the coins.",
+        f"their sizes rounded up to {LEVELS} levels, asked whether they agreed with the reversals.",
     ]
     held_out = [
         f"Where a well-fitting template from seeds of {MIDDLE[0]} precisions failed that test, "
@@ -228,7 +214,7 @@ _MOTIFS = [
 ]
 _RELEASE_0_2 = [
     "Frequent sequences were learnt as rigid templates and tested against blocks of time that were "
-    "reversed on hidden coins, and rare ones were tested against decoys, with one Bonferroni "
+    "reversed at random, and rare ones were tested against decoys, with one Bonferroni "
     "correction for all. The documentation of that release has the details."
 ]
 
@@ -240,7 +226,7 @@ def _detect_paragraphs(result: Result) -> list[list[str]]:
     if isinstance(result, SurrogateResult):
         test = [f"{_sse_score(result)}.", *result.test_sentences()]
         return [_pair_search(result, " within a trial"), test]
-    if result.versions.get("asset", "").startswith("0.2."):
+    if is_of_release_0_2(result):
         return [_pair_search(result) + _decoy_test(result), [*_RELEASE_0_2]]
     pairs, tested = _pair_search(result) + _decoy_test(result), tested_scales(result)
     motifs = list(_MOTIFS)
@@ -252,20 +238,28 @@ def _detect_paragraphs(result: Result) -> list[list[str]]:
             "needs."
         )
         return [pairs, [*_correction(result, False, False), none, *motifs]]
-    has_held_out = bool(result.null.sse_share[0] == share_out(1, 1).sses)
+    has_held_out = held_out_blocks(result)
     ending = _correction(result, True, has_held_out) + motifs
-    return [_learning(tested), _reversals(tested, has_held_out), pairs, ending]
+    return [
+        _learning(tested, len(result.spikes.ids)),
+        _reversals(tested, has_held_out),
+        pairs,
+        ending,
+    ]
 
 
 def methods(result: Result) -> str:
-    """How this result was obtained, to adapt for a paper. Blank lines part the paragraphs."""
+    """How this result was obtained. Blank lines part the paragraphs.
+
+    The first is short and stands alone, for a paper. The others give every step with its numbers.
+    """
     check_result(result)
     if isinstance(result, Matches):
         paragraphs = match_paragraphs(result)
     else:
         paragraphs = _detect_paragraphs(result)
-    if result.seed is not None:
-        paragraphs[-1].append(f"The random seed was {result.seed}.")
     if call := python_call(result):
         paragraphs[-1].append(f"The call {call} repeats the analysis.")
-    return "\n\n".join(map(" ".join, [_opening(result), *paragraphs]))
+    return "\n\n".join(
+        map(" ".join, filter(None, [short_paragraph(result), _premises(result), *paragraphs]))
+    )

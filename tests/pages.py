@@ -8,10 +8,18 @@ from xml.etree import ElementTree
 
 import pytest
 
+from asset.report.figures import Figures
+from asset.report.page import render
+
 needs_libraries = pytest.mark.skipif(
     not all(map(importlib.util.find_spec, ["jinja2", "matplotlib", "plotly"])),
     reason="the report needs the plot extra",
 )
+
+
+def without_figures(result):
+    """A page's source. To draw the figures would take longer than all the rest."""
+    return render(result, Figures([], {}, []))
 
 
 class Page(HTMLParser):

@@ -20,9 +20,10 @@ _FIRST_SPIKES = 50_000
 _RATE_CELLS, _RATE_COLUMNS = 300_000, (60, 1000)
 
 
-def starts_on_axis(spikes: BinnedSpikes) -> np.ndarray:
-    """Where each trial starts on the axis of a :class:`Timeline`."""
-    return spikes.trial_starts if spikes.shared_clock else spikes.trial_edges[:-1]
+def trials_on_axis(spikes: BinnedSpikes) -> np.ndarray:
+    """Rows of each trial's start and stop on the axis of a :class:`Timeline`."""
+    starts = spikes.trial_starts if spikes.shared_clock else spikes.trial_edges[:-1]
+    return np.column_stack([starts, starts + np.diff(spikes.trial_edges)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,14 +43,13 @@ class Timeline:
     @classmethod
     def of(cls, spikes: BinnedSpikes) -> Self:
         listed, places = spikes.listed, None
-        starts = starts_on_axis(spikes)
-        shifts, times, neurons = starts - spikes.trial_starts, listed.times, listed.neurons
+        trials = trials_on_axis(spikes)
+        shifts, times, neurons = trials[:, 0] - spikes.trial_starts, listed.times, listed.neurons
         if shifts.any():
             times = times + np.repeat(shifts, np.diff(listed.indptr))
-        if len(starts) > 1 and (times[1:] < times[:-1]).any():
+        if len(trials) > 1 and (times[1:] < times[:-1]).any():
             order = np.argsort(times, kind="stable")
             times, neurons, places = times[order], neurons[order], np.argsort(order)
-        trials = np.column_stack([starts, starts + np.diff(spikes.trial_edges)])
         return cls(times, neurons, len(spikes.ids), places, trials, shifts)
 
     @property

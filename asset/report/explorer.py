@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from asset.core.wording import counted, pvalue_text, time_text
+from asset.core.wording import counted, number_text, pvalue_text, time_text
+from asset.plot.membership import measured
 from asset.plot.patterns import Pattern, choose
+from asset.plot.style import time_unit
 from asset.report.excerpts import MARGIN, Excerpts, Timeline, choose_excerpts
 from asset.results import Matches, Result
 from asset.results.display import brief
@@ -57,41 +59,69 @@ def _column(name: str, values: Any, shown: Any = 0) -> dict[str, Any]:
 
 def _tests(result: Matches, number: int) -> list[dict[str, Any]]:
     own = np.flatnonzero((result.templates == number) & result.found)
-    columns = [] if result.events is None else [_column("Event", result.match_table.events[own])]
+    columns = []
     for name, values, floor in (
         ("p", result.pvalues, result.smallest_pvalue),
         ("q", result.qvalues, 0),
     ):
         known = np.nan_to_num(values[own], nan=2)
-        texts = ["learnt from" if each > 1 else pvalue_text(each, floor) for each in known]
+        texts = ["not tested" if each > 1 else pvalue_text(each, floor) for each in known]
         columns.append(_column(name, np.log(known.clip(1e-300)), texts))
-    return columns
+    events = [] if result.events is None else [_column("Event", result.match_table.events[own])]
+    return columns + events
+
+
+def _motion(result: Result, number: int, pattern: Pattern) -> list[dict[str, Any]]:
+    ways, speeds = np.where(pattern.speeds < 0, "backward", "forward"), np.abs(pattern.speeds)
+    return [
+        _column("Direction", np.sign(pattern.speeds), ways.tolist()),
+        _column("Speed", speeds, [number_text(each, 2) for each in speeds.tolist()]),
+        *(_tests(result, number) if isinstance(result, Matches) else []),
+    ]
 
 
 def _columns(result: Result, number: int, pattern: Pattern, sizes: Any) -> list[dict[str, Any]]:
     """The table of one pattern's occurrences."""
-    columns, ids = [_column("Occurrence", np.arange(len(sizes)))], result.spikes.trial_ids
-    if result.spikes.has_trials:
+    columns, spikes = [_column("No.", np.arange(len(sizes)))], result.spikes
+    decimals = 3 if pattern.usual_length > 0.02 else 4
+    if spikes.has_trials:
+        ids = spikes.trial_ids
         texts = [f"{k} ({brief([ids[k]])})" if ids else str(k) for k in pattern.trials]
         columns.append(_column("Trial", pattern.trials, texts))
-    decimals = 3 if pattern.usual_length > 0.02 else 4
+    if spikes.has_trials and spikes.shared_clock:
+        since = pattern.onsets - spikes.trial_starts[pattern.trials]
+        columns.append(_column("In trial (s)", since, decimals))
     columns += [
         _column("Onset (s)", pattern.onsets, decimals),
         _column("Stop (s)", pattern.stops, decimals),
     ]
     if result.tested:
-        ways = np.where(pattern.speeds < 0, "backward", "forward").tolist()
-        columns += [
-            _column("Direction", np.sign(pattern.speeds), ways),
-            _column("Speed", np.abs(pattern.speeds).round(3), 2),
-        ]
+        columns += _motion(result, number, pattern)
+        if not np.isnan(scores := result.motifs[number].scores).any():
+            columns.append(_column("Score", scores, 1))
         if not pattern.is_whole.all():
             firsts, lasts = result.motifs[number].spans.magnitude.T
             columns += [_column("From (s)", firsts, decimals), _column("To (s)", lasts, decimals)]
-        if not np.isnan(scores := result.motifs[number].scores).any():
-            columns.append(_column("Score", scores.round(2), 1))
-    columns.append(_column("Spikes", sizes))
-    return columns + (_tests(result, number) if isinstance(result, Matches) else [])
+    return [*columns, _column("Spikes", sizes)]
+
+
+def _certainty(result: Result, number: int, pattern: Pattern) -> dict[str, list[str]]:
+    """The columns of the table of members that no one occurrence changes."""
+    unit, factor = time_unit(pattern.duration)
+    decimals = 1 + (unit == "s" and pattern.duration < 10)
+
+    def texts(times: np.ndarray) -> list[str]:
+        return [f"{each:z.{decimals}f}" for each in factor * times]
+
+    columns = {f"Delay ({unit})": texts(pattern.delays)}
+    if not result.tested or np.isnan((found := measured(result, number)).pvalues).all():
+        return columns
+    fields = zip(texts(found.delays), texts(found.margins), np.isfinite(found.margins), strict=True)
+    return columns | {
+        f"Field at ({unit})": [f"{at} ± {by}" if is_sure else "" for at, by, is_sure in fields],
+        "p": ["" if np.isnan(each) else pvalue_text(each) for each in found.pvalues],
+        "Takes part": ["" if np.isnan(each) else f"{each:.0%}" for each in found.participation],
+    }
 
 
 def _grouped(result: Result, number: int) -> tuple[Pattern, np.ndarray]:
@@ -117,14 +147,14 @@ def _legs(pattern: Pattern) -> list[list[float]]:
 
 
 def _described(result: Result, number: int, pattern: Pattern, sizes: Any) -> dict[str, Any]:
-    shares = result.motifs[number].participation.tolist() if result.tested else []
     return {
         "name": f"{'Motif' if result.tested else 'SSE'} {number}",
         "color": pattern.color,
         "neurons": pattern.neurons.tolist(),
         "delays": _numbers(pattern.delays),
         "legs": _legs(pattern),
-        "shares": ["" if np.isnan(share) else f"{share:.0%}" for share in shares],
+        "certainty": _certainty(result, number, pattern),
+        "untested": np.flatnonzero(pattern.learnt).tolist(),
         "trials": pattern.trials.tolist(),
         "columns": _columns(result, number, pattern, sizes),
     }

@@ -13,15 +13,15 @@ import quantities as pq
 from asset import plot
 from asset.core.wording import time_text
 from asset.plot.significance import READINGS, deciding_test
-from asset.report.excerpts import starts_on_axis
+from asset.report.excerpts import trials_on_axis
 from asset.results import Matches, Result
 from asset.results.surrogates import SurrogateResult
 
 FOLDER = "figures"
-#: Every name that a figure's file can have.
+#: Every name that a figure's file can have, or had in an earlier release.
 FILE_NAME = re.compile(
     r"(spikes|overview|stretch|onsets|null|sse-0-raster"
-    r"|motif-\d+-(raster|aligned|rates|fields|evidence))\.svg"
+    r"|motif-\d+-(raster|aligned|rates|fields|members|paths|evidence))\.svg"
 )
 #: A figure takes a tenth of a second or more, so only this many motifs get figures of their own.
 MOST_DRAWN = 4
@@ -85,19 +85,25 @@ def _figure(
     return Figure(f"{FOLDER}/{name}.svg", title, caption, 72 * size[0], content.getvalue())
 
 
+def _whole(result: Result) -> pq.Quantity:
+    """As a window, without which many trials would leave the clock of the other figures."""
+    trials = trials_on_axis(result.spikes)
+    return np.array([trials.min(), trials.max()]) * pq.s
+
+
 def _busiest_stretch(result: Result) -> np.ndarray | None:
     """None if the whole recording is hardly longer, or no stretch holds several occurrences."""
     table, spikes = result.motif_table, result.spikes
     lengths = table.stops - table.onsets
-    width, starts = float(f"{_STRETCH * np.median(lengths):.2g}"), starts_on_axis(spikes)
+    width, starts = float(f"{_STRETCH * np.median(lengths):.2g}"), trials_on_axis(spikes)[:, 0]
     middles = np.sort(table.onsets + lengths / 2 + (starts - spikes.trial_starts)[table.trials])
     stops = middles.searchsorted(middles + 0.85 * width)
     first = int((stops - np.arange(len(middles))).argmax())
     if spikes.trial_edges[-1] < 5 * width or stops[first] - first < 3:
         return None
     start = (middles[first] + middles[stops[first] - 1] - width) / 2
-    last = (starts + np.diff(spikes.trial_edges)).max()
-    return np.clip(start, starts.min(), last - width) + np.array([0, width])
+    earliest, latest = _whole(result).magnitude
+    return np.clip(start, earliest, latest - width) + np.array([0, width])
 
 
 def _overview(result: Result) -> Iterator[Figure]:
@@ -107,14 +113,15 @@ def _overview(result: Result) -> Iterator[Figure]:
         "drawn in grey."
     )
     occurring = np.flatnonzero(np.diff(result.motif_table.onset_indptr)).tolist()
-    draw = partial(plot.overview, result, occurring)
+    draw = partial(plot.overview, result, occurring, window=_whole(result))
     if (window := _busiest_stretch(result)) is not None:
         title = f"The {time_text(np.ptp(window), 2)} with the most occurrences"
         yield _figure("stretch", title, caption, (_WIDE, 5.3), partial(draw, window=window * pq.s))
         caption = "With the same rows and colours."
     yield _figure("overview", "The whole recording", caption, (_WIDE, 5.3), draw)
     if result.spikes.has_trials:
-        caption = "Each mark is the onset of an occurrence in its trial."
+        caption = "Each mark is the onset of an occurrence in its trial, and its line ends with it."
+        caption += " Time counts from the start of each trial here." * result.spikes.shared_clock
         yield _figure("onsets", "Trial by trial", caption, (_WIDE, 4), partial(plot.onsets, result))
 
 
@@ -125,35 +132,50 @@ def _raster(result: Result, number: int) -> Figure:
     return _figure(name, title, caption, (_WIDE, 5.8), partial(plot.raster, result, number))
 
 
-def _alignments(result: Result, number: int) -> Iterator[Figure]:
-    caption = (
-        "Every spike of its neurons, at the position in the motif that the occurrence had reached."
-    )
-    draw, size = partial(plot.aligned, result, number), (_HALF, 5.2)
-    yield _figure(f"motif-{number}-aligned", "Aligned occurrences", caption, size, draw)
-    title, draw = "Mean rates", partial(plot.occurrences, result, number)
-    caption = (
-        "Over the same occurrences. They were chosen because they fit the motif, so the picture "
-        "shows its precision, and is no test."
-    )
-    # The order of a given template owes nothing to the occurrences that were tested.
-    if not isinstance(result, Matches) and len(result.motifs[number].onsets) >= _LEAST_TO_HOLD_OUT:
-        title, draw = "Mean rates, in a held-out order", partial(draw, order="held-out")
-        caption = (
-            "Sorting on the data shown makes even noise look ordered. So every second occurrence "
-            "is drawn here, with the neurons sorted on the rest. This is no test, since the "
-            "neurons and occurrences were chosen on all data."
-        )
-    yield _figure(f"motif-{number}-rates", title, caption, size, draw)
-
-
 def _fields(result: Result, number: int) -> Figure:
-    caption = (
-        "Each neuron's rate along the motif, over its own peak. The fields were fitted to these "
-        "spikes, so they are no test."
-    )
-    draw = partial(plot.fields, result, number)
-    return _figure(f"motif-{number}-fields", "Fields", caption, (_MEDIUM, 4.6), draw)
+    title, draw = "Fields", partial(plot.fields, result, number)
+    caption = "Each neuron's rate along the motif, over its own peak. "
+    if isinstance(result, Matches):
+        caption += (
+            "The order is the template's. The occurrences were chosen because they fit it, so "
+            "this is no test."
+        )
+    elif len(result.motifs[number].onsets) >= _LEAST_TO_HOLD_OUT:
+        title, draw = "Fields, in a held-out order", partial(draw, order="held-out")
+        caption += (
+            "Sorting on the data shown makes even noise look ordered, so every second occurrence "
+            "is drawn, with the neurons sorted on the rest. This is no test, since the neurons and "
+            "occurrences were chosen on all data."
+        )
+    else:
+        caption += (
+            "There are too few occurrences to sort on some and draw the others. All were chosen "
+            "because they fit the motif, so this is no test."
+        )
+    return _figure(f"motif-{number}-fields", title, caption, (_HALF, 5.2), draw)
+
+
+#: For each function of ``plot`` that needs no choice: a title, a caption and a height.
+_PLAIN = {
+    "aligned": (
+        "Aligned occurrences",
+        "Every spike of its neurons, at the position in the motif that the occurrence had reached.",
+        5.2,
+    ),
+    "members": (
+        "Members",
+        "Each neuron's strongest field, on paths that were decoded without it, and the share of "
+        "the occurrences in which it fires there above chance. A cross is a neuron whose field was "
+        "not confirmed so. Its p is not corrected for the number of neurons.",
+        4.8,
+    ),
+    "paths": (
+        "Paths",
+        "A line for each occurrence. A steeper one is faster, a level stretch is a pause, and a "
+        "line that does not span the motif plays only a part.",
+        4.8,
+    ),
+}
 
 
 def _evidence_caption(result: Result, number: int) -> str | None:
@@ -179,8 +201,10 @@ def _evidence_caption(result: Result, number: int) -> str | None:
 def _of_motif(result: Result, number: int) -> Iterator[Figure]:
     if len(result.motifs[number].onsets):
         yield _raster(result, number)
-        yield from _alignments(result, number)
         yield _fields(result, number)
+        for name, (title, words, height) in _PLAIN.items():
+            draw = partial(getattr(plot, name), result, number)
+            yield _figure(f"motif-{number}-{name}", title, words, (_HALF, height), draw)
     if caption := _evidence_caption(result, number):
         draw = partial(plot.scores, result, number)
         yield _figure(f"motif-{number}-evidence", "The evidence", caption, (_MEDIUM, 3), draw)
@@ -209,7 +233,7 @@ def draw_figures(result: Result) -> Figures:
         overview = [_raster(result, 0)]
     else:
         caption = "Where they are too many to tell apart, their rates are drawn."
-        draw = partial(plot.overview, result, [])
+        draw = partial(plot.overview, result, [], window=_whole(result))
         overview = [_figure("spikes", "The spikes that were searched", caption, (_WIDE, 4), draw)]
     # Templates come in the order given, and not strongest first.
     ranked = np.argsort(-counts * isinstance(result, Matches), kind="stable")

@@ -2,14 +2,16 @@
 
 import numpy as np
 
-from asset.core.wording import counted, pvalue_text, time_text
+from asset.core.wording import counted, number_text, pvalue_text, span_text, time_text
 from asset.matches.template import LEAST_MEMBERS
-from asset.plot.patterns import keeps_only_bins
+from asset.plot.patterns import keeps_only_bins, learnt_from
+from asset.report.excerpts import trials_on_axis
 from asset.report.explorer import MOST_SSES
 from asset.results import Matches, Motif, Result
 from asset.results.display import Table, bits_text, brief, format_times, median_speed
 from asset.results.groups import fates_text, group_rows
 from asset.results.motifs import duration_text
+from asset.spikes import intervals
 
 _MOTIF = (
     "A set of neurons that fire in the same order, again and again. Each time is an occurrence, "
@@ -23,6 +25,15 @@ _SSE = (
     "A sequence of synchronous events: two stretches of time in which the same groups of neurons "
     "(links) fire in the same order."
 )
+_ADVICE = [
+    "Check the length and the rate above: a wrong unit of time changes every scale.",
+    "A loose sequence needs about ten occurrences. Search only the neurons, the part of the "
+    "recording or the durations in which you expect it.",
+    "If you know its order, as from place fields, asset.match tests that order directly.",
+    "To learn what these data could show, plant a sequence as sparse, jittered and warped as the "
+    "one you seek (asset.simulate.plant_sequence), and search again.",
+    "Each further search of the same data is one more test, so report them all.",
+]
 
 
 def terms(result: Result) -> dict[str, str]:
@@ -34,6 +45,7 @@ def terms(result: Result) -> dict[str, str]:
             "p": "Whether the motif occurs more than chance at all, corrected for the number of "
             "templates. Each occurrence has a p-value of its own, and a q-value for the false "
             "discovery rate.",
+            "Significant": "The occurrences that passed the test. Only they count as backward.",
             "Speed": "A factor on the motif's own pace: at 20, an occurrence takes a twentieth of "
             "the duration.",
             "Score": "How much better the motif explains an occurrence's spikes than the firing "
@@ -49,10 +61,10 @@ def terms(result: Result) -> dict[str, str]:
         "search. It belongs to the motif; single occurrences are not tested.",
         "Score": _SCORE,
     }
-    if np.isfinite(bits := result.explained.total):
+    if np.isfinite(result.explained.total):
         meanings["Explained"] = (
             "How much better held-out spikes are foretold with the motif, in bits per spike of the "
-            f"whole recording. In all it is {bits_text(bits)}."
+            "whole recording."
         )
     if np.isfinite(result.motif_table.jitters).all():
         meanings["Jitter"] = "The standard deviation of a neuron's spikes about their usual time."
@@ -62,6 +74,45 @@ def terms(result: Result) -> dict[str, str]:
             "alone. SSEs are evidence for a motif, and no further finding."
         )
     return meanings
+
+
+def _share_text(part: float, whole: float) -> str:
+    return f"{number_text(100 * part / whole, 2)} %"
+
+
+def explained(result: Result, number: int | None = None) -> str:
+    """How much of the recording one motif accounts for, or all of them."""
+    table, spikes = result.motif_table, result.spikes
+    first, stop = table.onset_indptr[[0, -1] if number is None else [number, number + 1]]
+    if first == stop:
+        return ""
+    trials, axis = table.trials[first:stop], trials_on_axis(spikes)
+    shifts = (axis[:, 0] - spikes.trial_starts)[trials, None]
+    spans = np.column_stack([table.onsets, table.stops])[first:stop] + shifts
+    seconds = np.diff(intervals.common([intervals.union(spans), intervals.union(axis)])).sum()
+    n_own = len(np.unique(table.spikes[slice(*table.spike_indptr[[first, stop]])]))
+    text = (
+        f"The occurrences fill {_share_text(seconds, spikes.trial_edges[-1])} of the time, and "
+        f"{_share_text(n_own, len(spikes.listed.times))} of all spikes are their own."
+    )
+    bits = result.explained.total if number is None else result.explained.motifs[number]
+    if np.isfinite(bits):
+        text += f" Held-out spikes are foretold better by {bits_text(bits)} bits per spike."
+    if number is not None and spikes.has_trials:
+        since = table.onsets[first:stop] - spikes.trial_starts[trials] * spikes.shared_clock
+        where = (
+            "after the start of their trial" if spikes.shared_clock else "on their trial's clock"
+        )
+        text += (
+            f" They lie in {len(np.unique(trials)):,} of the {counted(len(axis), 'trial')}, and "
+            f"the middle half of them begin {span_text(*np.quantile(since, [0.25, 0.75]))} {where}."
+        )
+    return text
+
+
+def advice(result: Result) -> list[str]:
+    """What holds for any search that found nothing."""
+    return [] if isinstance(result, Matches) or not result.scope() else _ADVICE
 
 
 def caveats(result: Result) -> list[str]:
@@ -83,7 +134,7 @@ def caveats(result: Result) -> list[str]:
         notes.append(
             f"These data hold spikes that a motif was learnt from. What matches there "
             f"({counted(n_learnt, 'occurrence')}) fits by construction: it has no p-value, and "
-            "does not count towards that of its motif."
+            "does not count towards that of its motif. The table has it as not tested."
         )
     notes += [
         f"Members of motif {number} that the data lack: {brief(missing, len(missing))}."
@@ -104,20 +155,22 @@ def caveats(result: Result) -> list[str]:
 
 
 def _motif_row(result: Result, number: int, motif: Motif) -> dict[str, str]:
-    row = {"Motif": str(number)}
+    row, is_tested = {"Motif": str(number)}, ~learnt_from(result, number)
+    counts = f"{is_tested.sum():,}", f"{(motif.speeds[is_tested] < 0).sum():,}"
     if isinstance(result, Matches):
         own, row["p"] = result.templates == number, pvalue_text(motif.pvalue)
         if result.events is not None:
             n_tested = (own & ~np.isnan(result.pvalues)).sum()
             row |= {"Events tested": f"{n_tested:,}"} | ({} if n_tested else {"p": "no test"})
+        row["Significant"], row["Backward"] = counts
+        if (result.found & result.learnt).any():
+            row["Not tested"] = f"{(~is_tested).sum():,}"
     else:
         row["p"] = pvalue_text(motif.pvalue, result.smallest_pvalue or 0)
         row["Score"] = f"{motif.score:,.1f}"
         if np.isfinite(result.explained.total):
             row["Explained"] = bits_text(result.explained.motifs[number])
-    row |= {"Occurrences": f"{len(motif.onsets):,}", "Backward": f"{(motif.speeds < 0).sum():,}"}
-    if isinstance(result, Matches) and result.learnt.any():
-        row["Learnt from"] = f"{(own & result.found & result.learnt).sum():,}"
+        row["Occurrences"], row["Backward"] = counts
     row["Duration"] = duration_text(motif)
     if isinstance(result, Matches):
         row["Median speed"] = median_speed(motif.speeds)

@@ -3,7 +3,7 @@
 import functools
 import hashlib
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib.resources import files
 from typing import Any
 
@@ -16,11 +16,13 @@ from asset.report.explorer import encoded, explorer
 from asset.report.figures import Figures, draw_figures
 from asset.report.paragraph import methods
 from asset.report.settings import python_call, settings_table
+from asset.report.tables import short_tables
 from asset.results import Matches, Result, groups
 from asset.results.result import named
 
-#: The spikes get the second number of bytes at most, and the figures what is left of the first.
-_PAGE_BYTES, _SPIKE_ROOM = 9_800_000, 3_500_000
+#: In bytes. The figures get what the spikes and the tables leave of the page.
+_PAGE_BYTES, _SPIKE_ROOM, _TABLE_ROOM = 9_800_000, 3_500_000, 1_000_000
+_SCRIPTS = "spikes.js", "plots.js", "occurrences.js", "tables.js", "explorer.js", "files.js"
 
 
 def require_libraries(purpose: str) -> None:
@@ -39,7 +41,7 @@ def _template() -> Any:
     from plotly.offline import get_plotlyjs
 
     library = get_plotlyjs().encode()
-    script = "".join(map(_source, ("spikes.js", "plots.js", "explorer.js")))
+    script = "".join(map(_source, _SCRIPTS))
     digests = (hashlib.sha256(each).digest() for each in (library, script.encode()))
     own = {
         "library": encoded(zlib.compress(library, 1)),
@@ -56,26 +58,29 @@ def _template() -> Any:
     return environment.from_string(_source("page.html"), own)
 
 
-def _sources(figures: Figures, room: int) -> dict[str, str]:
-    """The content of as many figures as fit."""
-    sources = {}
-    for figure in figures.every():
-        if len(source := f"data:image/svg+xml;base64,{encoded(figure.svg)}") <= room:
-            sources[figure.file], room = source, room - len(source)
-    return sources
+def _fitting(contents: Mapping[str, bytes], room: int) -> dict[str, str]:
+    """As many as fit, encoded."""
+    kept = {}
+    for name, content in contents.items():
+        if len(text := encoded(content)) <= room:
+            kept[name], room = text, room - len(text)
+    return kept
 
 
 def render(result: Result, figures: Figures, beside: Sequence[str] = ()) -> str:
-    """``beside`` names the files that lie with the page, for it to link to."""
+    """``beside`` names the files written with it. It links to none, as it may be mailed."""
     history, template = result.history, _template()
     worded = in_options if history.command else str
+    tables = {name: zlib.compress(content, 3) for name, content in short_tables(result).items()}
     content = {
         "noun": "Matches" if isinstance(result, Matches) else "Sequences",
         "result": result,
         "history": history,
         "summary": worded(result.summary()),
         "caveats": findings.caveats(result),
-        "scope": {heading: list(map(worded, items)) for heading, items in result.scope().items()},
+        "scope": {title: list(map(worded, own)) for title, own in result.scope().items() if own},
+        "advice": findings.advice(result),
+        "explained": functools.partial(findings.explained, result),
         "terms": findings.terms(result),
         "motifs": findings.motif_table(result),
         "groups": findings.group_table(result),
@@ -87,10 +92,12 @@ def render(result: Result, figures: Figures, beside: Sequence[str] = ()) -> str:
         "settings": settings_table(result),
         "figures": figures,
         "explorer": explorer(result, _SPIKE_ROOM),
+        "tables": _fitting(tables, _TABLE_ROOM),
         "beside": beside,
     }
     room = _PAGE_BYTES - len(template.render(content, sources={}).encode(errors="backslashreplace"))
-    return str(template.render(content, sources=_sources(figures, room)))
+    drawings = {figure.file: figure.svg for figure in figures.every()}
+    return str(template.render(content, sources=_fitting(drawings, room)))
 
 
 def html_report(

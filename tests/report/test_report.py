@@ -1,6 +1,7 @@
 import csv
 import errno
 import re
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -10,13 +11,18 @@ import quantities as pq
 import asset
 from asset import simulate
 from asset.report import html_report, methods, write_folder
+from asset.report.figures import draw_figures
+from asset.report.findings import explained
 from asset.report.folder import FILES
 from asset.report.settings import settings_table
 from asset.report.tables import cell
+from asset.spikes.binning import bin_spikes
+from benchmarks.laid_motifs import with_motifs
 from tests.pages import Page, needs_libraries
-from tests.plot.made import laid, planted, poisson, untested
+from tests.plot.made import laid, nothing_found, planted, poisson, untested
 from tests.saved_results import VERSION_1, VERSION_2
 from tests.searches import loose_recording
+from tests.walks import PAUSING, walked
 
 NAMES = ["=1+1", "<script>x</script>", "$\\bad$", "-2", "@a", "a;=2", "罐", 'b,"c"', "\x1b[0m"]
 
@@ -55,14 +61,16 @@ def test_the_page_is_self_contained_and_names_stay_text(result):
 
 
 @needs_libraries
-def test_the_page_links_to_every_file_and_figures_keep_their_text(result, tmp_path):
+def test_the_page_needs_no_file_beside_it_and_figures_keep_their_text(result, tmp_path):
     *files, report = write_folder(result, tmp_path)
     assert {*files, report} == {path for path in tmp_path.rglob("*") if path.is_file()}
     page = Page(report.read_text("utf-8"))
-    links = {each for each in page.addresses if not each.startswith(("data:", "#"))}
-    assert {tmp_path / link for link in links} == set(files)
+    assert [each for each in page.addresses if not each.startswith(("data:", "#"))] == []
+    given = {attributes["download"] for _, attributes in page.tags if "download" in attributes}
+    assert {path.name for path in files} - given == {"result.asset"}
+    assert "result.asset" in page.text
     drawings = [ElementTree.parse(path).getroot() for path in files if path.suffix == ".svg"]
-    assert len(drawings) == len(page.figures) == 6
+    assert len(drawings) == len(page.figures) == 7
     assert all(len(each.findall(".//{*}text")) > 5 for each in drawings)
 
 
@@ -75,19 +83,48 @@ def test_a_long_recording_also_shows_its_busiest_stretch():
 
 
 @needs_libraries
-def test_figures_that_do_not_fit_are_only_linked(result, tmp_path, monkeypatch):
+def test_figures_and_tables_that_do_not_fit_are_only_named(result, tmp_path, monkeypatch):
     monkeypatch.setattr("asset.report.page._PAGE_BYTES", 0)
+    monkeypatch.setattr("asset.report.tables._MOST_ROWS", 10)
     page = Page(write_folder(result, tmp_path)[-1].read_text("utf-8"))
     assert not page.figures
-    assert page.addresses.count("figures/overview.svg") == 2
+    assert "figures/overview.svg" in page.text and "motif_spikes.csv" in page.text
+    given = [attributes["download"] for _, attributes in page.tags if "download" in attributes]
+    assert "occurrences.csv" in given and "motif_spikes.csv" not in given
+
+
+@needs_libraries
+def test_with_many_trials_the_overview_keeps_the_recordings_clock():
+    starts, trains = 100 + 2.0 * np.arange(40), poisson(5, 1, 180)
+    recording = asset.Recording(
+        {key: np.sort(train) * pq.s for key, train in enumerate(trains)},
+        trials=np.c_[starts, starts + 1] * pq.s,
+    )
+    result = with_motifs(
+        replace(untested(trains, 180), spikes=bin_spikes(recording, 5 * pq.ms)), []
+    )
+    (figure,) = draw_figures(result).every()
+    assert {"Time (s)", "170"} <= set(ElementTree.fromstring(figure.svg).itertext())
+
+
+def test_what_was_explained():
+    """The occurrences last 7.075 s, and each neuron has one further spike."""
+    result = walked(noise=[[25]] * 12)
+    n_own = len(result.motifs[0].spike_times)
+    assert explained(result) == (
+        f"The occurrences fill 24 % of the time, and {100 * n_own / (n_own + 12):.0f} % of all "
+        "spikes are their own. Held-out spikes are foretold better by 0.25 bits per spike."
+    )
+    late = walked([PAUSING], trials=[[0, 2], [3.5, 9]])
+    assert "1 of the 2 trials, and the middle half of them begin 500 ms after" in explained(late, 0)
 
 
 @needs_libraries
 def test_an_empty_result_says_on_the_page_what_it_says_in_the_console():
-    empty = asset.detect(simulate.background(n_neurons=10, rng=0), rng=0, backend="cpu")
+    empty = nothing_found()
     text = Page(html_report(empty)).text
     assert all(item in text for items in empty.scope().values() for item in items)
-    assert "To try" in text
+    assert "as sparse, jittered and warped" in text
 
 
 def test_the_call_in_the_methods_repeats_the_search():
@@ -98,16 +135,31 @@ def test_the_call_in_the_methods_repeats_the_search():
 
 
 def test_methods_give_the_settings_used(result):
-    for fact in ["40 neurons", "bins of 5 ms", "900 ms apart", "in 2 copies", "seed was 7"]:
+    for fact in ["40 neurons", "bins of 5 ms", "900 ms apart", "in 2 copies", "seed 7"]:
         assert fact in methods(result)
     untested = asset.detect(simulate.background(rng=0), alpha=None, backend="cpu")
     assert "not corrected" in methods(untested)
 
 
-def test_methods_describe_the_tests_that_ran(result):
-    long = methods(asset.detect(loose_recording(), max_lag=1 * pq.s, rng=0, backend="cpu"))
+@pytest.fixture(scope="module")
+def loose():
+    return asset.detect(loose_recording(), max_lag=1 * pq.s, rng=0, backend="cpu")
+
+
+def test_the_first_paragraph_can_stand_alone(result, loose):
+    short, *rest = methods(loose).split("\n\n")
+    assert len(short.split()) < 220 < len(" ".join(rest).split())
+    for fact in "30 neurons", "seed 0", "null hypothesis", "sign-flip", "0.05", "hidden Markov":
+        assert fact in short
+    assert not re.search(r"\b(race|coins?|lean|seeds|decoys)\b", short)
+    assert not re.search(r"\b(race|coins?|64 neurons)\b", methods(loose))
+    assert "sign-flip" not in methods(result)
+
+
+def test_methods_describe_the_tests_that_ran(result, loose):
+    long = methods(loose)
     rigid, old = (methods(asset.load(path)) for path in (VERSION_2, VERSION_1))
-    for fact in "Sequences of 15 ms to 20 s", "hidden coin", "decoys", "Bonferroni":
+    for fact in "Sequences of 15 ms to 20 s", "reversed at random", "decoys", "Bonferroni":
         assert fact in long
         assert fact in rigid
         assert fact not in old
@@ -116,12 +168,12 @@ def test_methods_describe_the_tests_that_ran(result):
         assert fact not in rigid + old
     assert "19 surrogates" in old
     assert " surrogate" not in long + methods(result)
-    assert "hidden coin" not in methods(result)  # one second has too few blocks
+    assert "reversed at random" not in methods(result)  # one second has too few blocks
 
 
 def test_methods_claim_no_more_than_the_data_allowed(result):
     long = asset.load(VERSION_2)
-    reach = float(re.search(r"loose ones only up to about ([\d.]+) s", methods(long))[1])
+    reach = float(re.search(r"loose sequences only up to about ([\d.]+) s", methods(long))[1])
     assert 1 < reach <= long.spikes.trial_edges[-1] / 11
     assert "too short to test any other than dense" in methods(result)
     assert "precisions" not in [row[0] for row in settings_table(long)]

@@ -3,7 +3,10 @@
 
 // Beyond this many, single spikes merge into a black field, so their rates are drawn.
 const MOST_TICKS = 30000;
-const MOST_HOVERED = 3000;
+// Of more motifs than this, all but the chosen one share a lane of the timeline.
+const MOST_LANES = 5;
+// In pixels: the height of a lane, how far a click may miss, and the least height of a spike.
+const LANE = 15, CLICK_REACH = 8, LEAST_TICK = 2.5;
 const DARK = "#333333", GREY = "#9a9a9a", LIGHT = "#e8e8e8", ABSENT = "#fdf0d0";
 const CONFIG = { displayModeBar: false, doubleClick: false, showTips: false, typesetMath: false };
 
@@ -54,19 +57,58 @@ function layoutOf(element, xaxis, yaxis, more) {
   };
 }
 
-/** The whole recording as a line, with each occurrence above it or, if it runs backward, below. */
-function timelinePlot(element, data, { motif, view }) {
-  const traces = [boxes("view", [view], -1.2, 1.2, "#0072b222", { color: "#0072b2", width: 1 })];
-  if (motif) {
-    const middles = motif.starts.map((start, k) => (start + motif.stops[k]) / 2);
-    const marks = strokes("occurrences", middles.map((x, k) => [x, 0, motif.directions[k]]), motif.color, 1.5);
-    const customdata = middles.flatMap((_, k) => [k, k, k]);
-    traces.push({ ...marks, customdata, hoverinfo: undefined, hovertemplate: "Occurrence %{customdata}<extra></extra>" });
-  }
+/** The pixels of a plot's data area, and the point there that a mouse event names. */
+function pointOf(element, event) {
+  const box = element.querySelector(".nsewdrag").getBoundingClientRect();
+  const [left, right] = element.layout.xaxis.range, [bottom, top] = element.layout.yaxis.range;
+  const across = (event.clientX - box.left) / box.width, down = (event.clientY - box.top) / box.height;
+  return {
+    isInside: Math.min(across, down) >= 0 && Math.max(across, down) <= 1,
+    x: left + across * (right - left), xPixel: (right - left) / box.width,
+    y: top + down * (bottom - top), yPixel: (bottom - top) / box.height,
+  };
+}
+
+/** The lanes of the timeline from the top, each with its name and its motifs. */
+function lanesOf({ motifs, events }, chosen) {
+  const own = motif => ({ name: motif.name, motifs: [motif] });
+  const lanes = motifs.length <= MOST_LANES
+    ? motifs.map(own)
+    : [own(chosen), { name: "Others", motifs: motifs.filter(motif => motif !== chosen) }];
+  return events.pairs.length ? [...lanes, { name: "Events", motifs: [] }] : lanes;
+}
+
+/** The whole recording, with each occurrence above its lane's line or, if it runs backward, below. */
+function timelinePlot(element, data, { motif: chosen, view }) {
+  const lanes = lanesOf(data, chosen), height = Math.max(lanes.length, 1);
+  element.style.height = `${30 + Math.max(LANE * height, 24)}px`;
+  const traces = [boxes("view", [view], 0, height, "#0072b222", { color: "#0072b2", width: 1 })];
+  lanes.forEach(({ motifs }, lane) => {
+    for (const motif of motifs) {
+      for (const { name, numbers, color } of byTest(motif, [...motif.starts.keys()])) {
+        const lines = numbers.map(k => [motif.middles[k], lane + 0.6, lane + (motif.directions[k] < 0 ? 1 : 0.05)]);
+        traces.push(strokes(name, lines, color, motif === chosen ? 2 : 1));
+      }
+    }
+  });
+  traces.push(strokes("events", data.events.pairs.map(([x]) => [x, height - 0.4, height - 0.9]), DARK, 1));
   const xaxis = { range: [...data.bounds], ticksuffix: " s", showline: false };
-  const yaxis = { range: [-1.3, 1.3], zeroline: true, zerolinecolor: GREY, showticklabels: false };
-  const more = { margin: { l: 20, r: 20, t: 4, b: 26 } };
+  const yaxis = {
+    range: [height, 0], showgrid: true, gridcolor: "#cccccc", tickfont: { size: 11 },
+    tickvals: lanes.map((_, lane) => lane + 0.6),
+    ticktext: lanes.map(({ name }) => (name === chosen?.name ? `<b>${name}</b>` : name)),
+  };
+  const more = { margin: { l: 64, r: 20, t: 4, b: 26 } };
   return { data: traces, layout: layoutOf(element, xaxis, yaxis, more), config: CONFIG };
+}
+
+/** The motif and the number of the occurrence whose mark in the timeline is at this point. */
+function markAt(data, chosen, { x, y, xPixel }) {
+  const motifs = lanesOf(data, chosen)[Math.floor(y)]?.motifs ?? [];
+  return best(motifs.flatMap(motif => motif.middles.map((_, k) => [motif, k])), ([motif, k]) => {
+    const distance = Math.abs(motif.middles[k] - x) / xPixel;
+    return distance <= CLICK_REACH ? distance : Infinity;
+  });
 }
 
 function heatmap({ edges, tops, rates }) {
@@ -107,46 +149,6 @@ function background(element, data, { motif, rows, view }, tick) {
   return [[...absent, ...traces], "Where the ground is yellow, this page lacks spikes."];
 }
 
-/** The occurrences in view: shaded, numbered where there is room, and with their spikes coloured. */
-function occurrenceTraces(element, data, { motif, number, rows, view }, tick) {
-  const inView = each => [...each.starts.keys()].filter(k => each.stops[k] > view[0] && each.starts[k] < view[1]);
-  const shown = inView(motif), spans = list => list.map(k => [motif.starts[k], motif.stops[k]]);
-  const spikesOf = (each, list) => list.flatMap(k => [...each.spikes[k]]);
-  const traces = [], own = spikesOf(motif, shown), pixel = (view[1] - view[0]) / element.clientWidth;
-  if (own.length > MOST_TICKS) return [[], []];
-  const ofOthers = data.motifs.filter(each => each !== motif).map(each => [each, spikesOf(each, inView(each))]);
-  if (ofOthers.reduce((sum, [, spikes]) => sum + spikes.length, 0) <= MOST_HOVERED) {
-    for (const [each, spikes] of ofOthers) {
-      if (spikes.length) traces.push(strokes(each.name, spikes.map(tick), each.color, 1.5));
-    }
-  }
-  const wide = shown.filter(k => motif.stops[k] - motif.starts[k] > 3 * pixel);
-  traces.push(
-    boxes("shades", spans(wide), 0, rows.nMembers, motif.color + "1a"),
-    boxes("chosen", spans(shown.filter(k => k === number)), 0, rows.nMembers, "#0000", { color: motif.color, width: 1 }),
-  );
-  const marks = strokes("own", own.map(tick), motif.color, own.length > MOST_HOVERED ? 1 : 2.5);
-  if (own.length <= MOST_HOVERED) {
-    const hovers = shown.flatMap(k => [...motif.spikes[k]].map(spike =>
-      [k, `Occurrence ${k}<br>Neuron ${asText(data.names[data.neurons[spike]])}`]));
-    marks.customdata = hovers.flatMap(([k]) => [k, k, k]);
-    marks.hovertext = hovers.flatMap(([, text]) => [text, text, text]);
-    marks.hoverinfo = undefined;
-    marks.hovertemplate = "%{hovertext}<br>%{x:.4f} s<extra></extra>";
-  }
-  const labels = [], middle = k => Math.min(Math.max((motif.starts[k] + motif.stops[k]) / 2, view[0]), view[1]);
-  const room = (22 + 8 * String(motif.starts.length).length) * pixel;
-  for (const k of [...shown.filter(each => each === number), ...shown]) {
-    if (labels.some(label => Math.abs(label.x - middle(k)) < room)) continue;
-    const text = motif.directions[k] < 0 ? `◂${k}` : `${k}▸`;
-    labels.push({
-      x: middle(k), y: 1, yref: "paper", yanchor: "bottom", showarrow: false,
-      text: k === number ? `<b>${text}</b>` : text, font: { color: k === number ? DARK : motif.color },
-    });
-  }
-  return [[...traces, marks], labels];
-}
-
 /** Trials with clocks of their own lie end to end, but one alone is shown on its clock. */
 function clockOf(data, view) {
   if (!data.ownClocks) return [0, "Time (s)"];
@@ -156,15 +158,15 @@ function clockOf(data, view) {
 
 function rasterPlot(element, data, state) {
   const { motif, rows, view } = state, [shift, title] = clockOf(data, view);
-  const least = (1.5 * rows.height) / element.clientHeight;
+  const least = (LEAST_TICK * rows.height) / element.clientHeight;
   const tick = spike => {
     const row = rows.rowOf[data.neurons[spike]], top = rows.top(row), height = rows.top(row + 1) - top;
     return [data.times[spike], top + 0.08 * height, top + Math.max(0.92 * height, least)];
   };
   const [ground, showing] = background(element, data, state, tick);
   const [marks, annotations] = motif ? occurrenceTraces(element, data, state, tick) : [[], []];
-  const gaps = data.searched.gaps(...view), events = new Intervals(data.events).within(...view);
-  const edges = data.ownClocks ? data.searched.within(...view).slice(1) : [];
+  const gaps = data.searched.gaps(...view), events = data.events.within(...view);
+  const edges = data.searched.within(...view).slice(1);
   const traces = [
     ...ground,
     boxes("unsearched", gaps.length <= 100 ? gaps : [], 0, rows.height, LIGHT),
@@ -193,7 +195,7 @@ function rasterPlot(element, data, state) {
     shapes.push({ type: "line", xref: "paper", x0: 0, x1: 1, y0: rows.nMembers, y1: rows.nMembers, line: { color: DARK, width: 0.5 } });
   }
   const xaxis = { range: view.map(time => time - shift), title: { text: title, standoff: 6 } };
-  const more = { margin: { l: 60, r: 20, t: 22, b: 46 }, annotations, shapes };
+  const more = { margin: { l: 64, r: 20, t: 22, b: 46 }, annotations, shapes };
   const notes = [showing, gaps.length && gaps.length <= 100 && "Grey time was not searched.", events.length && "Bars along the bottom are the events."];
   return [{ data: traces, layout: layoutOf(element, xaxis, yaxis, more), config: CONFIG }, shift, notes.filter(Boolean).join(" ")];
 }

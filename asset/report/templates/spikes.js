@@ -32,6 +32,16 @@ function countBelow(values, limit) {
   return low;
 }
 
+/** The item with the least finite cost, and the first of several. */
+function best(items, costOf) {
+  let found, least = Infinity;
+  for (const item of items) {
+    const cost = costOf(item);
+    if (cost < least) [found, least] = [item, cost];
+  }
+  return found;
+}
+
 /** Stretches of time that do not overlap. */
 class Intervals {
   constructor(pairs) {
@@ -86,14 +96,18 @@ async function readData() {
   data.neurons = await unpack(packed.neurons);
   data.counts = packed.counts && (await unpack(packed.counts));
   data.searched = new Intervals(data.trials);
+  data.events = new Intervals(data.events);
   data.complete = complete[0];
   let place = 0;
   data.motifs.forEach((motif, number) => {
     const column = name => motif.columns.find(each => each.name === name)?.values;
     const onAxis = (time, k) => time + data.shifts[motif.trials[k]];
+    motif.number = number;
+    motif.untested = new Set(motif.untested);
     motif.complete = complete[number + 1];
     motif.starts = column("Onset (s)").map(onAxis);
     motif.stops = column("Stop (s)").map(onAxis);
+    motif.middles = motif.starts.map((start, k) => (start + motif.stops[k]) / 2);
     motif.directions = column("Direction") ?? motif.starts.map(() => 1);
     motif.spikes = column("Spikes").map(size => own.subarray(place, (place += size)));
   });

@@ -109,18 +109,24 @@ def _reversals(tested: TestedScales, has_held_out: bool) -> list[str]:
         f"their sizes rounded up to {LEVELS} levels, asked whether they agreed with the reversals.",
     ]
     held_out = [
-        f"Where a well-fitting template from seeds of {MIDDLE[0]} precisions failed that test, "
+        f"Where a well-fitting template from seeds of {MIDDLE[0]} precisions failed its test "
+        "and was no part of such a motif, "
         "templates were also learnt on every other block, unreversed, and the other blocks were "
         f"cut into pieces of about 1/{PIECES['held_out']} of a template. A one-sided sign-flip "
         f"test was applied to their leans or, if under {ONE_WAY:.0%} of its matches ran one way, "
         f"to the products of neighbouring leans in pieces of 1/{PIECES['momentum']}; then the "
         "blocks changed roles."
     ]
+    stages = [
+        f"The time scales with seeds of {MIDDLE[0]} precisions were searched first. The spikes of "
+        "motifs that they found with very small p-values were left out of the other searches, "
+        "except of those for much faster sequences."
+    ]
     beat = [
         f"Where a template's neurons kept a steady beat, blocks less than {BEATS} beats apart were "
         "flipped together, if that raised the p-value."
     ]
-    return direction + held_out * has_held_out + beat
+    return direction + stages * (MIDDLE[0] in widths) + held_out * has_held_out + beat
 
 
 def _pair_search(result: Result, own_clocks: str = ", with the trials end to end") -> list[str]:

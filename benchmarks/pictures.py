@@ -14,7 +14,7 @@ import numpy as np
 import quantities as pq
 
 import asset
-from benchmarks import recordings
+from benchmarks import known, recordings
 from benchmarks.replay import population_bursts
 
 DOC = Path(__file__).parents[1] / "doc"
@@ -63,12 +63,37 @@ def replay(search: Search) -> Any:
     return figure
 
 
+def gratings(search: Search) -> Any:
+    spikes, orientations = known.gratings()
+    result = search("gratings", spikes)
+    times = np.arange(0.001, 20, 0.002)
+    trace = times * pq.s, np.asarray(orientations)[(times / 0.1).astype(int)]
+    ax = plt.subplots(figsize=(9, 5.4), layout="constrained")[1]
+    look = {"order": "held-out", "repeat_shared": True, "trace_label": "Grating\n(degrees)"}
+    asset.plot.overview(result, window=[0, 1.2] * pq.s, trace=trace, ax=ax, **look)
+    ax.child_axes[0].set_yticks([0, 45, 90, 135])
+    return ax.figure
+
+
+def striatum(search: Search) -> Any:
+    result = search("striatum", known.striatum().spikes)
+    figure = plt.figure(figsize=(9, 7.5), layout="constrained")
+    above, below = figure.subfigures(2)
+    asset.plot.raster(result, window=[30, 60] * pq.s, ax=above.subplots())
+    left, right = below.subplots(1, 2)
+    asset.plot.fields(result, order="held-out", ax=left).set_title("", loc="left")
+    asset.plot.paths(result, ax=right).set_title("", loc="left")
+    return figure
+
+
 #: For each picture: its file, and its dots an inch.
 PICTURES = {
     readme: ("readme.png", 180),
     track: ("track.png", 110),
     songbird: ("tutorials/songbird.png", 110),
     replay: ("tutorials/achilles.png", 100),
+    gratings: ("tutorials/gratings.png", 90),
+    striatum: ("tutorials/striatum.png", 90),
 }
 
 

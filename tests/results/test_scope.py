@@ -80,9 +80,13 @@ def test_too_short_for_templates_and_untested():
 )
 def test_the_scales_that_it_tells_of_are_those_that_ran(settings, monkeypatch):
     ran = []
-    monkeypatch.setattr(Searcher, "search_scales", lambda _, each: ran.extend(each) or [])
+    monkeypatch.setattr(
+        Searcher, "search_scales", lambda _, each: ran.extend(each) or [[]] * len(each)
+    )
     result = asset.detect(noise(), **settings, **QUICK)
-    assert scope.tested_scales(result).scales == [each.scale for each in ran]
+    assert sorted(scope.tested_scales(result).scales, key=repr) == sorted(
+        (each.scale for each in ran), key=repr
+    )
 
 
 def test_of_a_match():

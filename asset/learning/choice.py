@@ -67,6 +67,15 @@ def _is_worth_adding(motif: Motif, others: Sequence[Motif]) -> bool:
     return sum(each.gain for each in with_it) - _gain(rivals) > _ADDED * with_it[-1].gain
 
 
+def _is_turn_of(fit: Fitted, cycle: Fitted) -> bool:
+    """Whether it is no more than some turns of a better cycle, which would lose those to it."""
+    if fit.motif.gain >= cycle.motif.gain:
+        return False
+    members = np.unique(fit.motif.fields.timed.neurons)
+    is_within = cycle.motif.likelihood.count_shared(members) >= _HELD * len(members)
+    return is_within and cycle.shift_of(fit) is not None
+
+
 def _worth_adding(offered: Sequence[Fitted], others: Sequence[Fitted]) -> list[Fitted]:
     taken = list[Fitted]()
     for fit in offered:
@@ -162,6 +171,8 @@ class Choice:
     def _picked(self) -> list[Fitted]:
         """Those of the pool that add enough. Two that gain more apart replace their mixture."""
         pool = sorted(self.pool, key=lambda each: -_promise(each.motif))
+        cycles = [each for each in pool if each.draft.period]
+        pool = [fit for fit in pool if not any(_is_turn_of(fit, cycle) for cycle in cycles)]
         fits = _worth_adding(pool, [])
         passed_over = [each for each in pool if not any(each is fit for fit in fits)]
         for fit in fits[:]:

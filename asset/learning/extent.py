@@ -1,9 +1,8 @@
 """Where a motif begins and ends: its clock, the places where it breaks, and its period."""
 
-from dataclasses import replace
-
 import numpy as np
 
+from asset.core.ranges import expand
 from asset.model.fields import Fields, Line, Peaks
 from asset.model.paths import Paths
 
@@ -17,10 +16,11 @@ _LULL, _SIDE = 0.1, 0.15
 _SLOWER = 0.15
 #: In a rigid motif, this share of the evidence is on paths of one speed.
 _RIGID = 0.75
-#: A motif is a cycle if its fields are this alike a period later, over this share of them.
-_ALIKE, _OVERLAP = 0.4, 0.15
-#: At some shorter shift they must be this much less alike.
-_DIP = 0.15
+#: A motif is a cycle if this share more of its peaks recur after whole periods than after half
+#: ones, within so many turns. The third share of its peaks must lie a period before its end.
+_RECURRING, _TURNS, _OVERLAP = 0.4, 8, 0.15
+#: So many of the commonest lags between one neuron's peaks are tried as the period.
+_LAGS = 8
 
 
 def usual_clock(paths: Paths, low: float, high: float) -> tuple[np.ndarray, np.ndarray]:
@@ -99,25 +99,36 @@ def lull_of(fields: Fields) -> float | None:
 
 
 def period_of(fields: Fields) -> float:
-    """The least shift that leads the timed peaks onto themselves, or 0. It divides a cycle."""
-    line = fields.line
-    timed = replace(fields.timed, masses=_sharpness(fields.timed) * fields.timed.widths)
-    roots = np.sqrt(timed.rates(line, blur=1.5 * fields.prior.width))
-    spectra = np.abs(np.fft.rfft(roots, 2 * line.size)) ** 2
-    products, energies = np.fft.irfft(spectra.sum(axis=0))[: line.size], (roots**2).sum(axis=0)
-    early, late = np.cumsum(energies)[::-1], np.cumsum(energies[::-1])[::-1]
-    alike = products / np.sqrt(early * late + 1e-300)
-    alike[np.minimum(early, late) < _OVERLAP * early[0]] = 0
-    is_high = (alike > _ALIKE) & (alike - np.minimum.accumulate(alike) > _DIP)
-    if not is_high.any():
+    """The least lag after which neurons peak again, or 0. That of a cycle divides its period.
+
+    Few peaks of a weak cycle are seen in any one turn, but those recur in some later one.
+    """
+    timed, (width, _, _, _, high) = fields.timed, fields.prior
+    own, others = expand(*timed.neurons.searchsorted([timed.neurons, timed.neurons + 1]))
+    lags = timed.centres[others] - timed.centres[own]
+    own, lags = own[lags > 4 * width], lags[lags > 4 * width]
+    if len(lags) < 3:
         return 0.0
-    first = int(is_high.argmax())
-    shift = line.step * (first + int(products[first : first + first // 2 + 1].argmax()))
-    if not fields.period:
-        return shift
-    count = round(fields.period / shift)
-    is_divisor = count > 1 and abs(fields.period / count - shift) < 2 * fields.prior.width
-    return fields.period / count if is_divisor else 0.0
+    line = Line.over(0, lags.max() + 2 * width, width / 2, 0)
+    density = line.smoothed(np.bincount(line.nearest(lags), minlength=line.size), width)
+    tops = 1 + np.flatnonzero((density[1:-1] > density[:-2]) & (density[1:-1] >= density[2:]))
+    tops = tops[np.argsort(-density[tops], kind="stable")[:_LAGS]]
+
+    def recurring(period: float, offset: float) -> np.ndarray:
+        turns = np.rint(lags / period + offset)
+        errors = np.abs(lags - (turns - offset) * period)
+        return (errors < min(2 * width, period / 4)) & (turns >= 1) & (turns <= _TURNS)
+
+    for period in np.sort(line.positions[tops[density[tops] > density.max() / 3]]).tolist():
+        near = lags[recurring(period, 0)]
+        period = near.sum() / np.rint(near / period).sum() if len(near) else period
+        if fields.period:
+            period = fields.period / max(round(fields.period / period), 2)
+        has_room = timed.centres < high - period + 2 * width
+        whole, half = (len(np.unique(own[recurring(period, k) & has_room[own]])) for k in (0, 0.5))
+        if has_room.mean() >= _OVERLAP and whole - half >= max(_RECURRING * has_room.sum(), 3):
+            return float(period)
+    return 0.0
 
 
 def seam_of(fields: Fields, period: float) -> float:

@@ -119,19 +119,26 @@ class Fitted(NamedTuple):
         bounds = max(lower, low - 2 * width), min(upper, high + 2 * width)
         return Fitted(self.motif, replace(self.draft, bounds=bounds))
 
-    def joined(self, other: "Fitted") -> Draft | None:
-        """With the other's paths as well, if the members that they share are in step."""
+    def shift_of(self, other: "Fitted") -> float | None:
+        """What moves the other's positions onto these, if the members they share are in step."""
         mine, theirs = (each.motif.fields.timed.main() for each in (self, other))
         _, own, same = np.intersect1d(mine.neurons, theirs.neurons, return_indices=True)
-        if len(own) < 3 or self.draft.period or other.draft.period:
+        narrow, width = sorted(each.draft.prior.width for each in (self, other))
+        if len(own) < 3 or width > _ALIKE_WIDTHS * narrow:
             return None
-        shifts, prior = mine.centres[own] - theirs.centres[same], self.draft.prior
-        shift, width = float(np.median(shifts)), max(prior.width, other.draft.prior.width)
+        shifts = mine.centres[own] - theirs.centres[same]
+        if period := self.draft.period:
+            mean = np.angle(np.exp(2j * np.pi * shifts / period).sum()) * period / (2 * np.pi)
+            shifts = mean + (shifts - mean + period / 2) % period - period / 2
+        shift = float(np.median(shifts))
         is_in_step = np.abs(shifts - shift) < width + 0.1 * np.ptp(mine.centres[own])
-        if is_in_step.sum() < max(3, _IN_STEP * len(own)) or width > _ALIKE_WIDTHS * min(
-            prior.width, other.draft.prior.width
-        ):
+        return shift if is_in_step.sum() >= max(3, _IN_STEP * len(own)) else None
+
+    def joined(self, other: "Fitted") -> Draft | None:
+        """With the other's paths as well, if the two are in step."""
+        if self.draft.period or other.draft.period or (shift := self.shift_of(other)) is None:
             return None
+        prior = self.draft.prior
         paths = self.draft.paths.with_those_of(other.draft.paths.moved(lambda x: x + shift))
         low, high = np.array(other.draft.prior[3:]) + shift
         prior = prior._replace(low=min(prior.low, low), high=max(prior.high, high))

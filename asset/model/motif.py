@@ -54,6 +54,15 @@ class Motif:
             self.paths.sums(self.paths.durations * (self.paths.speeds != 0))
         )
 
+    @property
+    def is_inner_lap(self) -> np.ndarray:
+        """Whether a cycle runs on into each occurrence and out of it, which pays for a weak one."""
+        times = self.paths.ends(self.paths.times)
+        runs_on = (times[1:, 0] - times[:-1, 1] < self.likelihood.line.step / 2) & bool(
+            self.fields.period
+        )
+        return (np.append(False, runs_on) & np.append(runs_on, False))[: len(times)]
+
     @cached_property
     def standing_share(self) -> float:
         """The share of its score that its occurrences could gain without moving."""
@@ -138,10 +147,7 @@ class Motif:
             np.bincount(owners, each, len(self.costs))
             for each in (values * shares, inner * (shares > 0), inner)
         )
-        is_paid = left > self.costs
-        if self.fields.period:
-            # A weak lap is paid for by the path that runs on through it.
-            is_paid |= np.bincount(owners, shares < 1, len(left)) == 0
+        is_paid = (left > self.costs) | (self.is_inner_lap & (own == whole))
         is_kept = is_paid & (own >= np.minimum(_OWN * whole, whole))
         return replace(self, gains=left - self.costs).take(is_kept)
 
@@ -237,7 +243,7 @@ def occurrences(search: PathSearch, states: np.ndarray) -> Motif:
         order = (motif.scores - standing).clip(0)
         usual = weighted_quantile(order, order, 0.5) if order.any() else 0
         least = _LEAST_ORDER * np.minimum(standing, search.motion.entries.min())
-        return motif.take(order > least.clip(share * usual - _CHANCE_ORDER))
+        return motif.take((order > least.clip(share * usual - _CHANCE_ORDER)) | motif.is_inner_lap)
 
     # A part that may be joined to another need have only half as much.
     found = moving(found, _USUAL_ORDER / 2)
@@ -253,4 +259,4 @@ def occurrences(search: PathSearch, states: np.ndarray) -> Motif:
     edges = found.paths.ends(found.paths.times).ravel()
     paid = np.repeat(np.append(0, np.cumsum(found.costs)), 2)[1:-1]
     costs = np.diff(np.interp(paths.ends(paths.times), edges + 1e-12 * np.arange(len(edges)), paid))
-    return scored(likelihood, paths, costs[:, 0])
+    return moving(scored(likelihood, paths, costs[:, 0]), _USUAL_ORDER)

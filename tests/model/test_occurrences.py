@@ -136,9 +136,12 @@ def test_two_arms_after_one_stem_are_two_motifs():
 @pytest.mark.parametrize(("lag", "kind"), [(0, "assembly"), (0.03, "lag")])
 def test_one_or_two_steps_are_a_group_and_no_motif(lag, kind):
     due = irregular(60, 0.5) + lag * (np.arange(20)[:, None] >= 10)
-    result = searched(laid(due, 30), 0.015, 0.2)
-    assert not result.motifs
-    assert [(each.kind, sorted(each.neurons)) for each in result.groups] == [(kind, [*range(20)])]
+    results = [searched(laid(due, 30), 0.015, 0.2, rng=seed) for seed in range(5)]
+    for result in results:
+        assert not result.motifs
+        assert (result.groups[0].kind, sorted(result.groups[0].neurons)) == (kind, [*range(20)])
+    # A template may pass at alpha by chance, and is then listed too.
+    assert sum(len(result.groups) - 1 for result in results) <= 1
 
 
 def test_unequal_decays_are_a_group_and_no_motif():

@@ -8,7 +8,7 @@ import numpy as np
 
 from asset.learning.candidates import Candidate
 from asset.learning.kinds import first_kind
-from asset.learning.refit import Draft, Fitted, Refitter
+from asset.learning.refit import ALIKE_WIDTHS, Draft, Fitted, Refitter
 from asset.model.activity import Activity
 from asset.model.description import own_spikes
 from asset.model.motif import OTHER_SCALE, Motif
@@ -45,6 +45,12 @@ def shares_held(candidate: Candidate, motifs: Sequence[Motif], activity: Activit
         if motif.likelihood.count_shared(candidate.neurons):
             shares[number] = 1 - excess(spikes[~motif.explains(spikes)]) / excess(spikes)
     return shares
+
+
+def _enough_held(candidate: Candidate, motif: Motif) -> float:
+    """A cycle has no ends that a candidate could extend, so less will do, unless that is sharper."""
+    is_alike = ALIKE_WIDTHS * candidate.spread > motif.fields.prior.width
+    return BECAME if motif.fields.period and is_alike else _HELD
 
 
 def _sharing(motifs: Sequence[Motif], fixed: Sequence[Motif] = ()) -> list[Motif]:
@@ -104,7 +110,8 @@ class Choice:
         one step may hold half of its evidence.
         """
         activity, motifs = self.activity, self.motifs
-        if shares_held(candidate, motifs, activity).max(initial=0) > _HELD:
+        enough = [_enough_held(candidate, each) for each in motifs]
+        if (shares_held(candidate, motifs, activity) > enough).any():
             return []
         # A fast sequence inside a slow one is no part of it.
         finer = [

@@ -28,6 +28,8 @@ _MARGIN = 1.0
 _RADIUS = 0.75
 _MOST_TURNS = 8
 _STEP = 0.18
+#: A spread of more bins than this is the precision of a scale two steps up.
+_LOOSE = 4
 #: A stretch with less than this share of a template's deviance is a pause.
 _PAUSE = 0.08
 #: So many additions take a core about a millisecond, in which another thread may run Python.
@@ -106,8 +108,9 @@ class Fitter:
         best = self.climb(replace(template, warp=WARPS[0]))
         if best is None or best.gain < self.hopeless:
             return best
-        # What fires all at once has no speed.
-        for warp in () if best.is_synchronous(spread_of(self.grid, best)) else WARPS[1:]:
+        # What fires all at once has no speed. What is loose gets its speeds on a coarser grid.
+        spread = spread_of(self.grid, best)
+        for warp in () if best.is_synchronous(spread) or spread > _LOOSE else WARPS[1:]:
             fit = self.climb(replace(best.template, warp=warp))
             if fit is None or fit.gain < best.gain:
                 break

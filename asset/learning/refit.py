@@ -29,7 +29,7 @@ _SETTLED_GAIN, _SETTLED_LENGTH = 0.02, 0.1
 _APART = 0.4
 #: Two motifs may be one if this share of their common members are in step, at widths within the
 #: second factor.
-_IN_STEP, _ALIKE_WIDTHS = 0.6, 3
+_IN_STEP, ALIKE_WIDTHS = 0.6, 3
 #: The sides of a lull had blurred each other if one narrows to this share alone.
 _NARROWER = 0.75
 
@@ -124,7 +124,7 @@ class Fitted(NamedTuple):
         mine, theirs = (each.motif.fields.timed.main() for each in (self, other))
         _, own, same = np.intersect1d(mine.neurons, theirs.neurons, return_indices=True)
         narrow, width = sorted(each.draft.prior.width for each in (self, other))
-        if len(own) < 3 or width > _ALIKE_WIDTHS * narrow:
+        if len(own) < 3 or width > ALIKE_WIDTHS * narrow:
             return None
         shifts = mine.centres[own] - theirs.centres[same]
         if period := self.draft.period:

@@ -57,11 +57,15 @@ class Motif:
     @property
     def is_inner_lap(self) -> np.ndarray:
         """Whether a cycle runs on into each occurrence and out of it, which pays for a weak one."""
-        times = self.paths.ends(self.paths.times)
-        runs_on = (times[1:, 0] - times[:-1, 1] < self.likelihood.line.step / 2) & bool(
-            self.fields.period
+        paths, period = self.paths, self.fields.period
+        if not period or not len(paths):
+            return np.zeros(len(paths), bool)
+        times, is_whole = (
+            paths.ends(paths.times),
+            np.ptp(paths.ends(paths.positions), 1) > period / 2,
         )
-        return (np.append(False, runs_on) & np.append(runs_on, False))[: len(times)]
+        runs_on = times[1:, 0] - times[:-1, 1] < self.likelihood.line.step / 2
+        return is_whole & np.append(False, runs_on) & np.append(runs_on, False)
 
     @cached_property
     def standing_share(self) -> float:

@@ -2,7 +2,8 @@
 
 A path bends towards the spikes that it was decoded from, so they seem more precise and more
 reliable than they are. The neurons are therefore dealt into folds, and the occurrences are decoded
-anew without each fold.
+anew without each fold. The likelihood is the same if all paths and fields move together, so a refit
+drifts, and its positions are put back on the clock of the given paths.
 """
 
 import math
@@ -31,6 +32,8 @@ _MARGIN_SHARE, _MARGIN_WIDTHS = 0.3, 5
 _MOST_CELLS = 1024
 #: A first guess at the deviance of a peak, in nats.
 _USUAL_DEVIANCE = 10.0
+#: A refit that stretches a motif by more than this share has not merely drifted.
+_MOST_STRETCH = 0.3
 
 
 class Outline(NamedTuple):
@@ -162,6 +165,24 @@ def _fitted(activity: Activity, paths: Paths, prior: Prior, period: float) -> Fi
     return fields if fields is not None and len(fields.timed) >= 3 else None
 
 
+def _drift(given: np.ndarray, found: np.ndarray, period: float) -> tuple[float, float]:
+    """The factor and then the shift that take positions that were found to those given.
+
+    It is the line through the medians of the early and the late half, which stray paths leave
+    alone. A cycle keeps its period.
+    """
+    errors = given - found
+    if not len(errors):
+        return 1.0, 0.0
+    if period:
+        return 1.0, float(np.median((errors + period / 2) % period - period / 2))
+    is_late, slope = given + found > np.median(given + found), 0.0
+    if is_late.any():
+        rise, run = (np.median(x[is_late]) - np.median(x[~is_late]) for x in (errors, found))
+        slope = float(rise / run) if abs(rise) < _MOST_STRETCH * run else 0.0
+    return 1 + slope, float(np.median(errors - slope * found))
+
+
 @dataclass(frozen=True, eq=False)
 class Alignment:
     """Occurrences are numbered as the paths of the outline."""
@@ -196,6 +217,21 @@ class Alignment:
         coverages = [replace(each, line=line, width=factor * each.width) for each in self.coverages]
         positions, speeds = factor * self.positions, factor * self.speeds
         return replace(self, coverages=coverages, positions=positions, speeds=speeds)
+
+    def _shifted(self, shift: float) -> Self:
+        line = self.line
+        if not line.is_cycle:
+            line = line._replace(start=line.start + shift)
+            coverages = [replace(each, line=line) for each in self.coverages]
+            return replace(self, coverages=coverages, positions=self.positions + shift)
+        # The cells of a cycle start at 0, so it turns by whole cells.
+        cells = round(shift / line.step)
+        coverages = [
+            replace(each, seconds=np.roll(each.seconds, cells, 1), gains=np.roll(each.gains, cells))
+            for each in self.coverages
+        ]
+        positions = (self.positions + cells * line.step) % (line.size * line.step)
+        return replace(self, coverages=coverages, positions=positions)
 
     @classmethod
     def _near_usual_speed(cls, activity: Activity, outline: Outline) -> Self | None:
@@ -245,11 +281,15 @@ class Alignment:
             np.bincount(own, whole.durations * each, n_occurrences)
             for each in (np.abs(whole.speeds), 1)
         )
-        return cls(
+        aligned = cls(
             *(coverages, folds, indptr, owners[order], positions[order]),
             activity.weights[indices[order]],
             travels / np.where(seconds > 0, seconds, np.nan),
         )
+        given = outline.paths.visits(spikes)
+        _, before, after = np.intersect1d(given.spikes, indices, return_indices=True)
+        factor, shift = _drift(given.positions[before], positions[after], period)
+        return aligned._stretched(factor)._shifted(shift)
 
     @property
     def n_neurons(self) -> int:

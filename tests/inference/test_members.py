@@ -9,7 +9,9 @@ import pytest
 import quantities as pq
 
 import asset
+from asset.inference.alignment import _drift
 from asset.inference.membership import _log_tail
+from benchmarks import recordings
 from benchmarks.comparing import Session
 from tests.saved_results import VERSION_1, VERSION_2, VERSION_2_MATCH
 
@@ -37,6 +39,24 @@ def test_delays_and_widths_are_the_planted_ones(search):
     assert (abs(errors - errors.mean()) < margins).sum() >= 26
     assert margins.median() == pytest.approx(2.1 * 0.005 / math.sqrt(21), rel=0.25)
     assert table.width_s.median() == pytest.approx(0.005, rel=0.15)
+
+
+@pytest.mark.usefixtures("data_folder")
+def test_measured_delays_are_on_the_clock_of_the_listed_ones():
+    """A refit of these broad fields drifts by 0.4 s."""
+    result = asset.detect(recordings.linear_track().spikes, max_lag=1 * pq.s, rng=0, progress=False)
+    table = result.to_dataframe("membership")
+    shifts = (table.delay_s - table.listed_delay_s).groupby(table.motif).median()
+    assert shifts.abs().max() < 0.15
+
+
+@pytest.mark.parametrize(("period", "factor"), [(0, 1.1), (3, 1)])
+def test_the_drift_of_a_refit_is_measured_despite_stray_paths(period, factor):
+    found = np.linspace(0, 3, 300)
+    given = factor * found - 0.4
+    found[::20] = found[::-20]
+    given = given % period if period else given
+    assert _drift(given, found, period) == pytest.approx((factor, -0.4), abs=0.02)
 
 
 @pytest.mark.parametrize("hertz", [0.2, 10])

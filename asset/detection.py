@@ -3,7 +3,7 @@
 import concurrent.futures
 import math
 import os
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -39,28 +39,35 @@ def detect(
     *,
     durations: Any = None,
     bin_size: pq.Quantity | None = None,
+    time_scale: pq.Quantity | None = None,
+    alpha: float | None = 0.05,
+    rng: Any = None,
+    # The part of the data
+    trials: Any = None,
+    t_start: pq.Quantity | None = None,
+    t_stop: pq.Quantity | None = None,
+    # Running, which changes no result
+    backend: str = "auto",
+    max_memory: int | str | None = None,
+    executor: concurrent.futures.Executor | None = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+    progress: bool = True,
+    # The pair search alone
+    max_lag: pq.Quantity | None = None,
+    n_surrogates: int | None = None,
+    kernel_width: pq.Quantity | None = None,
     filter_shape: tuple[int, int] = (7, 2),
     n_largest: int = 5,
     thresholds: tuple[float, float] | None = None,
     max_distance: float = 5.5,
     min_neighbors: int = 3,
     stretch: float = 5.0,
-    kernel_width: pq.Quantity | None = None,
-    max_lag: pq.Quantity | None = None,
-    alpha: float | None = 0.05,
-    n_surrogates: int | None = None,
-    time_scale: pq.Quantity | None = None,
-    rng: Any = None,
-    trials: Any = None,
-    t_start: pq.Quantity | None = None,
-    t_stop: pq.Quantity | None = None,
-    backend: str = "auto",
-    max_memory: int | str | None = None,
-    executor: concurrent.futures.Executor | None = None,
-    checkpoint: str | os.PathLike[str] | None = None,
-    progress: bool = True,
 ) -> Result:
     """Find the sequences that repeat in a recording, when they occur, and how surely.
+
+    It needs no setting. Frequent sequences are learnt from the whole recording. Rare, dense ones
+    are found by the *pair search*, which is ASSET as published. The options from ``max_lag`` on,
+    under "Other Parameters", belong to the pair search alone.
 
     Parameters
     ----------
@@ -76,35 +83,12 @@ def detect(
     bin_size : Quantity, optional
         Spikes in one bin are synchronous: no finer order is sought. By default the pair search has
         bins of 5 ms, or of one frame where spikes come in frames, as in imaging.
-    filter_shape : (int, int)
-        The length and width, in bins, of the diagonal neighbourhood of the joint test.
-    n_largest : int
-        How many of the neighbourhood's largest probabilities the joint test takes.
-    thresholds : (float, float), optional
-        What a pixel's ``pmat`` and ``jmat`` must exceed; with ``alpha=None`` by default
-        ``(0.99, 0.99999)``. Otherwise they only pick the candidates for the test, and are by
-        default as lax as the number of passing pixels allows; ``Result.settings`` has them.
-    max_distance : float
-        The radius, in bins, within which masked pixels are clustered.
-    min_neighbors : int
-        The masked pixels within that radius that make a cluster.
-    stretch : float
-        How much farther a step across the diagonal counts than one along it.
-    kernel_width : Quantity, optional
-        The window of the rate estimate. By default 200 ms, but at least 40 bins; with automatic
-        thresholds, narrower where rates swing so quickly that too many pixels would pass.
-    max_lag : Quantity, optional
-        The pair search compares only times at most this far apart, so that its cost is linear in
-        the length. Frequent sequences are found whatever it is.
-    alpha : float or None
-        The chance of reporting anything in data without a sequence. None skips the test and
-        returns every candidate SSE, exactly as the steps of :class:`ASSET` do, and no motifs.
-    n_surrogates : int, optional
-        How many shifted copies of the data the SSEs are set against, 1 by default. Each costs one
-        more pair search, and steadies their p-values.
     time_scale : Quantity, optional
         If given, only order that is finer than this counts. By default sequences of any precision
         do, and SSEs are scored within 25 ms, but at least 5 bins.
+    alpha : float or None
+        The chance of reporting anything in data without a sequence. None runs only the pair search,
+        untested: it returns every candidate SSE, as the steps of :class:`ASSET` do, and no motifs.
     rng : int or numpy.random.Generator, optional
         The same seed gives the same result on every backend and executor.
     trials : Quantity of shape (n, 2), optional
@@ -122,6 +106,32 @@ def detect(
     progress : bool
         Whether long work shows a progress bar.
 
+    Other Parameters
+    ----------------
+    max_lag : Quantity, optional
+        The pair search compares only times at most this far apart, so that its cost is linear in
+        the length. Frequent sequences are found whatever it is.
+    n_surrogates : int, optional
+        How many shifted copies of the data the SSEs are set against, 1 by default. Each costs one
+        more pair search, and steadies their p-values.
+    kernel_width : Quantity, optional
+        The window of the rate estimate. By default 200 ms, but at least 40 bins; with automatic
+        thresholds, narrower where rates swing so quickly that too many pixels would pass.
+    filter_shape : (int, int)
+        The length and width, in bins, of the diagonal neighbourhood of the joint test.
+    n_largest : int
+        How many of the neighbourhood's largest probabilities the joint test takes.
+    thresholds : (float, float), optional
+        What ``pmat`` and ``jmat`` must exceed at a pixel, or pair of bins; with ``alpha=None`` by
+        default ``(0.99, 0.99999)``. Otherwise they only pick the candidates for the test, and are
+        by default as lax as the number of passing pixels allows; ``Result.settings`` has them.
+    max_distance : float
+        The radius, in bins, within which masked pixels are clustered.
+    min_neighbors : int
+        The masked pixels within that radius that make a cluster.
+    stretch : float
+        How much farther a step across the diagonal counts than one along it.
+
     Returns
     -------
     Result
@@ -137,62 +147,123 @@ def detect(
     """
     joint = JointFilter.checked(filter_shape, n_largest)
     clustering = check_cluster_settings(max_distance, min_neighbors, stretch)
-    alpha, n_surrogates = _check_alpha(alpha, n_surrogates)
-    lengths, seed = _check_durations(durations), random_seed(rng, draw=alpha is not None)
+    if n_surrogates is not None:
+        n_surrogates = whole_number(n_surrogates, "n_surrogates", 1, MAX_SURROGATES)
+    alpha = None if alpha is None else level(alpha)
+    pairs = _PairOptions(joint, clustering, thresholds, kernel_width, max_lag, n_surrogates)
+    options = _Options(_check_durations(durations), bin_size, time_scale, alpha, pairs)
+    seed = random_seed(rng, draw=alpha is not None)
+
     window = {"trials": trials, "t_start": t_start, "t_stop": t_stop}
-    width = DEFAULT_BIN_SIZE if bin_size is None else duration(bin_size, "bin_size")
-    with binning_within(Allowance.of(max_memory), spikes, alpha is not None, width) as spikes:
-        if bin_size is None:
-            binned = bin_by_default(spikes, alpha is None, **window)
-        else:
-            binned = bin_spikes(spikes, bin_size, **window)
-
-    def in_bins(width: float) -> tuple[PixelTest, dict[str, Any]]:
-        """The pixel test and all settings, whose defaults follow the bin size."""
-        kernel = max(0.2, 40 * width)
-        if kernel_width is not None:
-            kernel = duration(kernel_width, "kernel_width")
-        levels = DEFAULT_THRESHOLDS if thresholds is None else thresholds
-        test = PixelTest.checked(joint, half_width(kernel, width), levels)
-        reach = _reach(time_scale, width)
-        return test, {
-            "bin_size": width,
-            "filter_shape": (joint.length, joint.width),
-            "n_largest": joint.n_largest,
-            "thresholds": (test.pmat_threshold, test.jmat_threshold),
-            **dict(zip(("max_distance", "min_neighbors", "stretch"), clustering, strict=True)),
-            "kernel_width": kernel,
-            "max_lag": None if max_lag is None else duration(max_lag, "max_lag"),
-            "alpha": alpha,
-            "n_surrogates": None if alpha is None else n_surrogates,
-            "time_scale": None if alpha is None else reach * width,
-        }
-
-    test, settings = in_bins(binned.bin_size)
-    first = binned.first_columns(max_lag)
+    spikes, binned = _bin(spikes, options, window, Allowance.of(max_memory))
+    # What is refused here must not leave a checkpoint, which would refuse the corrected call.
+    settings, first = options.settings(binned.bin_size), binned.first_columns(max_lag)
     with Searcher(backend, max_memory, executor, checkpoint, progress) as searcher:
         automatic = [alpha is not None and value is None for value in (thresholds, kernel_width)]
         seed = searcher.identify(binned.raster, settings | {"automatic": automatic}, seed)
-        if alpha is None:
-            searcher.admit(Footprint.of(spikes, False, binned.bin_size, binned.raster))
-            scan = Scan(searcher, test, clustering, first)
-            searcher.expect(scan.pairs(binned.raster))
-            return Result(binned, settings, None, library_versions(), scan.clusters(binned.raster))
-        binned, times, resolution = without_scan_order(binned, bin_size is None)
-        width, (test, settings) = binned.bin_size, in_bins(binned.bin_size)
-        searcher.admit(Footprint.of(spikes, True, width, binned.raster))
-        scan = Scan(searcher, test, clustering, binned.first_columns(max_lag))
-        _warn_if_untestable(scan, binned)
-        if thresholds is None:
-            scan, settings = _thin_out(scan, binned, settings, kernel_width is None)
-        scales = scales_within(lengths, resolution, np.diff(times.trial_edges).max())
-        loosest = math.inf if time_scale is None else settings["time_scale"]
-        scales = [scale for scale in scales if 2 * scale.precision <= loosest]
-        settings |= {"n_surrogates": n_surrogates or 1, "durations": lengths}
-        settings["precisions"] = (scales[0].precision, scales[-1].precision) if scales else None
-        pairs = SSETest(scan, _reach(time_scale, width), n_surrogates or 1, seed)
-        search = TestedSearch(pairs, scales, lengths, loosest, alpha)
-        found = search.run(times, binned)
+        if alpha is not None:
+            return _search_and_test(searcher, spikes, binned, options, alpha, seed)
+        searcher.admit(Footprint.of(spikes, False, binned.bin_size, binned.raster))
+        scan = Scan(searcher, pairs.pixel_test(binned.bin_size), clustering, first)
+        searcher.expect(scan.pairs(binned.raster))
+        return Result(binned, settings, None, library_versions(), scan.clusters(binned.raster))
+
+
+@dataclass(frozen=True, eq=False)
+class _PairOptions:
+    """Of the pair search alone. The defaults of those that are None follow the bin size."""
+
+    joint: JointFilter
+    clustering: tuple[float, int, float]
+    thresholds: tuple[float, float] | None
+    kernel_width: pq.Quantity | None
+    max_lag: pq.Quantity | None
+    n_surrogates: int | None
+
+    def kernel_seconds(self, bin_size: float) -> float:
+        if self.kernel_width is None:
+            return max(0.2, 40 * bin_size)
+        return duration(self.kernel_width, "kernel_width")
+
+    def pixel_test(self, bin_size: float) -> PixelTest:
+        reach = half_width(self.kernel_seconds(bin_size), bin_size)
+        thresholds = DEFAULT_THRESHOLDS if self.thresholds is None else self.thresholds
+        return PixelTest.checked(self.joint, reach, thresholds)
+
+    def settings(self, bin_size: float) -> dict[str, Any]:
+        test = self.pixel_test(bin_size)
+        return {
+            "filter_shape": (self.joint.length, self.joint.width),
+            "n_largest": self.joint.n_largest,
+            "thresholds": (test.pmat_threshold, test.jmat_threshold),
+            **dict(zip(("max_distance", "min_neighbors", "stretch"), self.clustering, strict=True)),
+            "kernel_width": self.kernel_seconds(bin_size),
+            "max_lag": None if self.max_lag is None else duration(self.max_lag, "max_lag"),
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class _Options:
+    """Those that bear on what is found."""
+
+    durations: tuple[float, float]
+    bin_size: pq.Quantity | None
+    time_scale: pq.Quantity | None
+    alpha: float | None
+    pairs: _PairOptions
+
+    def settings(self, bin_size: float) -> dict[str, Any]:
+        """In seconds. A checkpoint knows its search by them, so their names must stay."""
+        of_pairs, reach = self.pairs.settings(bin_size), _reach(self.time_scale, bin_size)
+        return {
+            "bin_size": bin_size,
+            **of_pairs,
+            "alpha": self.alpha,
+            "n_surrogates": None if self.alpha is None else self.pairs.n_surrogates,
+            "time_scale": None if self.alpha is None else reach * bin_size,
+        }
+
+
+def _bin(
+    spikes: Any, options: _Options, window: dict[str, Any], allowance: Allowance
+) -> tuple[Any, BinnedSpikes]:
+    """The spikes in a form that can be read again, and their bins."""
+    given, is_tested = options.bin_size, options.alpha is not None
+    width = DEFAULT_BIN_SIZE if given is None else duration(given, "bin_size")
+    with binning_within(allowance, spikes, is_tested, width) as spikes:
+        if given is None:
+            return spikes, bin_by_default(spikes, not is_tested, **window)
+        return spikes, bin_spikes(spikes, given, **window)
+
+
+def _search_and_test(
+    searcher: Searcher,
+    spikes: Any,
+    binned: BinnedSpikes,
+    options: _Options,
+    alpha: float,
+    seed: int,
+) -> Result:
+    # Frames that show only now may widen the bins, and so change the defaults.
+    binned, times, resolution = without_scan_order(binned, options.bin_size is None)
+    width, pairs = binned.bin_size, options.pairs
+    settings, n_surrogates = options.settings(width), pairs.n_surrogates or 1
+    searcher.admit(Footprint.of(spikes, True, width, binned.raster))
+
+    first = binned.first_columns(pairs.max_lag)
+    scan = Scan(searcher, pairs.pixel_test(width), pairs.clustering, first)
+    _warn_if_untestable(scan, binned)
+    if pairs.thresholds is None:
+        scan, settings = _choose_thresholds(scan, binned, settings, pairs.kernel_width is None)
+    sse_test = SSETest(scan, _reach(options.time_scale, width), n_surrogates, seed)
+
+    scales = scales_within(options.durations, resolution, np.diff(times.trial_edges).max())
+    loosest = math.inf if options.time_scale is None else settings["time_scale"]
+    scales = [scale for scale in scales if 2 * scale.precision <= loosest]
+    settings |= {"n_surrogates": n_surrogates, "durations": options.durations}
+    settings["precisions"] = (scales[0].precision, scales[-1].precision) if scales else None
+
+    found = TestedSearch(sse_test, scales, options.durations, loosest, alpha).run(times, binned)
     return Result(binned, settings, seed, library_versions(), *found)
 
 
@@ -208,12 +279,6 @@ def _check_durations(durations: Any) -> tuple[float, float]:
             f"{LIMITS[1]:g} s, not {shortest:g} s and {longest:g} s"
         )
     return shortest, longest
-
-
-def _check_alpha(alpha: Any, n_surrogates: Any) -> tuple[float | None, int | None]:
-    if n_surrogates is not None:
-        n_surrogates = whole_number(n_surrogates, "n_surrogates", 1, MAX_SURROGATES)
-    return None if alpha is None else level(alpha), n_surrogates
 
 
 def _reach(time_scale: Any, bin_size: float) -> int:
@@ -241,10 +306,10 @@ def _warn_if_untestable(scan: Scan, binned: BinnedSpikes) -> None:
     warn(f"nothing could be tested, since {reason}")
 
 
-def _thin_out(
+def _choose_thresholds(
     given: Scan, binned: BinnedSpikes, settings: dict[str, Any], any_kernel: bool
 ) -> tuple[Scan, dict[str, Any]]:
-    """Choose the thresholds, and at need the kernel and lag, so that few enough pixels pass."""
+    """And at need the kernel and the lag, so that few enough pixels pass."""
     scan, pixels = given.thinned_out(binned.raster, any_kernel)
     settings = settings | {"thresholds": (scan.test.pmat_threshold, scan.test.jmat_threshold)}
     if scan.test.half_width != given.test.half_width:

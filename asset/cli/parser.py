@@ -50,37 +50,39 @@ INTERVALS = {
     **{name: (name, READING[name]) for name in ("variable", "header", "decimal", "encoding")},
 }
 #: Keyword arguments of detect, each with the option of the same name.
-SEARCH = {
+_WHOLE_SEARCH = {
     "durations": _option(
         values.time, ("SHORTEST", "LONGEST"), "of the sequences to look for; by default 15ms 20s"
     ),
     "bin_size": _option(
         values.time, "TIME", "spikes in one bin are synchronous: no finer order is sought"
     ),
+    "time_scale": _option(
+        values.time, "TIME", "only order that is finer than this counts; by default any"
+    ),
+    "alpha": _option(
+        values.alpha, "LEVEL", "the significance level; none lists the pair search's candidates"
+    ),
+    "rng": _option(int, "SEED", "the same seed gives the same result"),
+    "t_start": _option(values.time, "TIME", "search from here; if negative, --t-start=-1s"),
+    "t_stop": _option(values.time, "TIME", "search up to here"),
+}
+_PAIR_SEARCH = {
+    "max_lag": _option(
+        values.time, "TIME", "compare only times at most this far apart, which is much quicker"
+    ),
+    "n_surrogates": _option(
+        int, "N", "shifted copies that SSEs are set against, 1 by default; each costs a pair search"
+    ),
+    "kernel_width": _option(values.time, "TIME", "of the boxcar that estimates firing rates"),
     "filter_shape": _option(int, ("LENGTH", "WIDTH"), "of the diagonal filter, in bins"),
     "n_largest": _option(int, "N", "how many entries of the filter the joint test takes"),
     "thresholds": _option(float, ("PMAT", "JMAT"), "that a pair of bins must exceed"),
     "max_distance": _option(float, "BINS", "between neighbours in a cluster"),
     "min_neighbors": _option(int, "N", "that make the core of a cluster"),
     "stretch": _option(float, "FACTOR", "of distances off the diagonal"),
-    "kernel_width": _option(values.time, "TIME", "of the boxcar that estimates firing rates"),
-    "max_lag": _option(
-        values.time,
-        "TIME",
-        "the pair search compares only times at most this far apart; frequent sequences are "
-        "found whatever it is",
-    ),
-    "t_start": _option(values.time, "TIME", "search from here; if negative, --t-start=-1s"),
-    "t_stop": _option(values.time, "TIME", "search up to here"),
-    "alpha": _option(values.alpha, "LEVEL", "the significance level; none lists all candidates"),
-    "n_surrogates": _option(
-        int, "N", "shifted copies that SSEs are set against, 1 by default; each costs a pair search"
-    ),
-    "time_scale": _option(
-        values.time, "TIME", "only order that is finer than this counts; by default any"
-    ),
-    "rng": _option(int, "SEED", "the same seed gives the same result"),
 }
+SEARCH = _WHOLE_SEARCH | _PAIR_SEARCH
 RUNNING = {
     "backend": _option(str, "NAME", "auto, cpu, cuda or opencl; with a device, cuda:1"),
     "max_memory": _option(str, "SIZE", "such as 2G"),
@@ -147,8 +149,9 @@ def _add_running(parser: Any) -> None:
 
 def _add_detect(parser: Any) -> None:
     _add_recording(parser)
-    _add(parser, "search (the report lists the values used)", SEARCH)
+    _add(parser, "search (none is needed; the report lists the values used)", _WHOLE_SEARCH)
     _add_running(parser)
+    _add(parser, "the pair search alone, which finds rare and dense repeats", _PAIR_SEARCH)
 
 
 def _add_match(parser: Any) -> None:

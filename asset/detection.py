@@ -14,8 +14,8 @@ from asset.core.floats import default_float_errors
 from asset.core.settings import JointFilter, PixelTest
 from asset.core.wording import warn
 from asset.learning.scales import DURATIONS, LIMITS, scales_within
-from asset.results.history import with_history
-from asset.results.result import Result, library_versions
+from asset.results.history import library_versions, with_history
+from asset.results.result import Result
 from asset.search.candidates import MOST_PIXELS, Scan
 from asset.search.footprint import Allowance, Footprint, binning_within
 from asset.search.searcher import Searcher

@@ -17,9 +17,8 @@ from asset.matches.plan import Plan
 from asset.matches.table import tabulate_matches
 from asset.matches.verdicts import judged
 from asset.results import Matches
-from asset.results.history import with_history
+from asset.results.history import library_versions, with_history
 from asset.results.provenance import Trains, learnt_from
-from asset.results.result import library_versions
 from asset.results.templates import join_templates
 from asset.search.footprint import Allowance, Footprint, binning_within
 from asset.search.matches import default_shuffles, search_templates

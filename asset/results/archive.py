@@ -6,6 +6,7 @@ import os
 import secrets
 import zipfile
 from collections.abc import Hashable
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +37,16 @@ def decode_id(value: Any) -> Hashable:
     if isinstance(value, list):
         return tuple(map(decode_id, value))
     return bytes.fromhex(value["bytes"]) if isinstance(value, dict) else value
+
+
+def table_arrays(folder: str, table: Any) -> dict[str, np.ndarray]:
+    """The columns of a dataclass of arrays, by their names in the file."""
+    return {f"{folder}/{name}": array for name, array in vars(table).items()}
+
+
+def table_from(arrays: dict[str, np.ndarray], folder: str, kind: Any) -> Any:
+    """The inverse of :func:`table_arrays`."""
+    return kind(*(arrays[f"{folder}/{column.name}"] for column in fields(kind)))
 
 
 def write(path: Path, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:

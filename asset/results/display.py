@@ -11,6 +11,7 @@ import quantities as pq
 from asset.core.wording import number_text
 
 Table = list[list[str]]
+ROWS_SHOWN = 20
 
 
 def brief(items: Sequence[Any], limit: int = 6) -> str:
@@ -51,6 +52,17 @@ def as_html(table: Table) -> str:
 
     body = "".join(line(row, "td") for row in table[1:])
     return f"<table><thead>{line(table[0], 'th')}</thead><tbody>{body}</tbody></table>"
+
+
+def page_as_text(parts: Sequence[str | Table], lists: dict[str, list[str]]) -> str:
+    """Paragraphs and tables, and then the lists."""
+    texts = [part if isinstance(part, str) else as_text(part) for part in parts]
+    return "\n".join(filter(None, [*texts, lists_as_text(lists)]))
+
+
+def page_as_html(parts: Sequence[str | Table], lists: dict[str, list[str]]) -> str:
+    texts = [f"<p>{html.escape(p)}</p>" if isinstance(p, str) else as_html(p) for p in parts]
+    return "".join([*texts, lists_as_html(lists)])
 
 
 def lists_as_text(lists: dict[str, list[str]]) -> str:

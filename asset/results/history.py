@@ -1,7 +1,8 @@
 """How a result came about: the recording's name, the call and its warnings."""
 
 import functools
-from collections.abc import Callable
+import platform
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any, ParamSpec, Self, TypeVar
 
@@ -9,6 +10,7 @@ import numpy as np
 import quantities as pq
 
 from asset.core.wording import collected_warnings
+from asset.version import __version__
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
@@ -51,6 +53,29 @@ class History:
         if not all(isinstance(text, str) for text in texts):
             raise TypeError("its history is not text")
         return cls(*names, warnings, given)
+
+    def updated(self, recording: str | None, command: str | None, warnings: Iterable[str]) -> Self:
+        """:meta private:"""
+        more = [warnings] if isinstance(warnings, str) else map(str, warnings)
+        return replace(
+            self,
+            recording=str(recording) if recording else self.recording,
+            command=str(command) if command else self.command,
+            warnings=tuple(dict.fromkeys([*self.warnings, *more])),
+        )
+
+
+def library_versions() -> dict[str, str]:
+    """Of what a search runs on."""
+    import numba
+
+    return {
+        "asset": __version__,
+        "python": platform.python_version(),
+        "numpy": np.__version__,
+        "numba": numba.__version__,
+        "quantities": pq.__version__,
+    }
 
 
 def _source(value: Any) -> str:

@@ -11,9 +11,9 @@ from asset.core.wording import counted, pvalue_text, time_text
 from asset.matches.table import MatchTable
 from asset.results import archive
 from asset.results.counts import Chances
-from asset.results.display import Table, brief, median_speed
+from asset.results.display import ROWS_SHOWN, Table, brief, median_speed
 from asset.results.frames import trial_columns
-from asset.results.result import MOTIF_TABLES, ROWS_SHOWN, Result
+from asset.results.result import MOTIF_TABLES, Result
 from asset.results.scope import Scope, match_scope
 
 

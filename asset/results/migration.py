@@ -8,12 +8,9 @@ from asset.core.ranges import expand, offsets, owners
 from asset.core.raster import Raster
 from asset.model.rigid_table import completed_as_rigid
 from asset.model.table import GroupTable, MotifTable
+from asset.results.archive import table_arrays
 from asset.significance.null import Null
 from asset.spikes.binning import BinnedSpikes
-
-
-def _named(folder: str, table: Any) -> dict[str, np.ndarray]:
-    return {f"{folder}/{name}": array for name, array in vars(table).items()}
 
 
 def from_version_1(
@@ -40,7 +37,7 @@ def from_version_1(
     is_own = raster.neurons[spikes] == neurons[member[pair]]
     owner, spikes = which[pair[is_own]], spikes[is_own]
     return (
-        _named("null", Null())
+        table_arrays("null", Null())
         | arrays
         | {
             "times/indptr": raster.indptr[edges],
@@ -87,10 +84,10 @@ def from_version_2(
     motifs, is_significant = arrays["null/motifs"], arrays["null/pvalues"] <= (alpha or 0)
     pvalues = np.empty(0) if matched else table.pvalues
     return (
-        _named("null", Null())
+        table_arrays("null", Null())
         | arrays
-        | _named("motif_table", table)
-        | _named("group_table", GroupTable())
+        | table_arrays("motif_table", table)
+        | table_arrays("group_table", GroupTable())
         | {
             "null/fates": np.select([motifs >= 0, is_significant], ["motif", "dropped"], ""),
             "null/groups": np.full(len(motifs), -1),

@@ -1,8 +1,6 @@
 """The outcome of one search."""
 
-import html
 import os
-import platform
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
@@ -15,32 +13,21 @@ import quantities as pq
 from asset.core.checks import whole_number
 from asset.core.extras import require
 from asset.core.ranges import owners
-from asset.core.wording import counted, pvalue_text, time_text
 from asset.model.table import GroupTable, MotifTable
-from asset.results import archive, behaviour, exports, frames
+from asset.results import archive, behaviour, exports, frames, printing
 from asset.results.counts import Chances, count_table
-from asset.results.display import (
-    Table,
-    as_html,
-    as_text,
-    bits_text,
-    brief,
-    format_times,
-    lists_as_html,
-    lists_as_text,
-)
+from asset.results.display import Table, page_as_html, page_as_text
 from asset.results.equality import same_array
-from asset.results.groups import HEADING, Group, build_groups, fates_text, group_rows, kinds_text
+from asset.results.groups import Group, build_groups, fates_text
 from asset.results.history import History
-from asset.results.motifs import Motif, build_motifs, duration_text
-from asset.results.regularity import regularities
+from asset.results.motifs import Motif, build_motifs
+from asset.results.saved_spikes import spike_arrays, spike_header
 from asset.results.scope import Scope, detect_scope
 from asset.results.sses import SSEList
 from asset.results.survey import Survey
 from asset.significance.null import Null, SSEScores
 from asset.spikes.binning import BinnedSpikes
 from asset.steps.clusters import Clusters
-from asset.version import __version__
 
 ARRAY_TABLES: dict[str, Any] = {
     "clusters": Clusters,
@@ -50,7 +37,6 @@ ARRAY_TABLES: dict[str, Any] = {
     "group_table": GroupTable,
 }
 MOTIF_TABLES = "motifs", "occurrences", "neurons", "motif_spikes"
-ROWS_SHOWN = 20
 
 
 class Explained(NamedTuple):
@@ -63,10 +49,6 @@ class Explained(NamedTuple):
     total: float
     #: What each motif adds.
     motifs: np.ndarray
-
-
-def _more(total: int) -> str:
-    return f"... and {total - ROWS_SHOWN:,} more. " if total > ROWS_SHOWN else ""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -159,31 +141,11 @@ class Result:
         )
 
     def _where(self) -> str:
-        spikes = self.spikes
-        where = f"in {time_text(spikes.trial_edges[-1])} of {counted(len(spikes.ids), 'neuron')}"
-        if spikes.has_trials:
-            where += f" ({counted(len(spikes.trial_starts), 'trial')})"
-        return where
+        return printing.where_text(self.spikes)
 
     def summary(self) -> str:
         """What was found and in what, and which motifs keep time with the trials or a rhythm."""
-        sentences = [self._verdict(), *regularities(self.spikes, self.motif_table)]
-        if self.groups:
-            groups = counted(len(self.groups), "group of neurons is", "groups of neurons are")
-            sentences.append(f"{groups} listed apart, as no sequence and untested.")
-        return " ".join(sentences)
-
-    def _verdict(self) -> str:
-        where, alpha = self._where(), self.settings["alpha"]
-        if alpha is None:
-            return f"{counted(len(self.sses), 'candidate SSE')} {where}, not tested (alpha=None)."
-        if not self.motifs:
-            return f"No significant sequence {where} at alpha = {alpha:g}."
-        found = counted(
-            len(self.motifs), "repeating sequence (motif)", "repeating sequences (motifs)"
-        )
-        occurrences = counted(len(self.motif_table.onsets), "occurrence")
-        return f"{found} with {occurrences} {where}, significant at alpha = {alpha:g}."
+        return printing.summary_text(self)
 
     def scope(self) -> Scope:
         """If nothing was found: sentences on what was searched, what was not, and what to try."""
@@ -191,45 +153,18 @@ class Result:
 
     def _overview(self) -> tuple[Table, str]:
         """The first rows of the main table, and a note to go under it."""
-        if self.tested:
-            total, floor = len(self.motifs), self.smallest_pvalue or 0
-            table = [["motif", "p", "score", "occurrences", "duration", "neurons", "in order"]]
-            for k, motif in enumerate(self.motifs[:ROWS_SHOWN]):
-                cells = k, pvalue_text(motif.pvalue, floor), f"{motif.score:,.1f}"
-                sizes = len(motif.onsets), duration_text(motif), len(motif.neurons)
-                table.append([*map(str, (*cells, *sizes)), brief(motif.neurons)])
-            note = "The score is the log likelihood ratio of all occurrences against chance."
-            if np.isfinite(bits := self.explained.total):
-                column = ["explained", *map(bits_text, self.explained.motifs)]
-                for row, cell in zip(table, column, strict=False):
-                    row.insert(3, cell)
-                note += f"\nExplained are held-out bits per spike: {bits_text(bits)} in all."
-        else:
-            total = len(self.sses)
-            note = "An SSE is a sequence of synchronous events that occurs twice."
-            table = [["SSE", "onsets", "links", "neurons", "in order"]]
-            for k, sse in enumerate(self.sses[:ROWS_SHOWN]):
-                facts = k, format_times(sse.onsets, sse.trials), len(sse.links), len(sse.neurons)
-                table.append([*map(str, facts), brief(sse.neurons)])
-        return (table, _more(total) + note) if total else ([], "")
+        return printing.motif_overview(self) if self.tested else printing.sse_overview(self.sses)
 
     def _parts(self) -> list[str | Table]:
         """The paragraphs and tables that are printed above the scope."""
         parts: list[str | Table] = [self.summary(), *self._overview(), fates_text(self.null)]
-        if shown := self.groups[:ROWS_SHOWN]:
-            parts += [f"{HEADING}:", group_rows(shown), _more(len(self.groups)) + kinds_text(shown)]
-        return [part for part in parts if part]
+        return [part for part in parts + printing.group_overview(self.groups) if part]
 
     def __repr__(self) -> str:
-        parts = [part if isinstance(part, str) else as_text(part) for part in self._parts()]
-        return "\n".join(filter(None, [*parts, lists_as_text(self.scope())]))
+        return page_as_text(self._parts(), self.scope())
 
     def _repr_html_(self) -> str:
-        parts = [
-            f"<p>{html.escape(part)}</p>" if isinstance(part, str) else as_html(part)
-            for part in self._parts()
-        ]
-        return "".join([*parts, lists_as_html(self.scope())])
+        return page_as_html(self._parts(), self.scope())
 
     def columns(self, table: str | None = None) -> dict[str, np.ndarray]:
         """The columns of :meth:`to_dataframe` as arrays, without pandas."""
@@ -431,35 +366,14 @@ class Result:
         return exports.add_time_intervals(intervals, nwbfile, name, self._origin())
 
     def _arrays(self) -> dict[str, np.ndarray]:
-        raster = self.spikes.raster
-        return (
-            {
-                "spikes/indptr": raster.indptr,
-                "spikes/neurons": raster.neurons,
-                "spikes/trial_edges": raster.trial_edges,
-                "spikes/trial_starts": self.spikes.trial_starts,
-            }
-            | {f"times/{name}": array for name, array in vars(self.spikes.listed).items()}
-            | {
-                f"{name}/{column}": array
-                for name in ARRAY_TABLES
-                for column, array in vars(getattr(self, name)).items()
-            }
-        )
+        arrays = spike_arrays(self.spikes)
+        for name in ARRAY_TABLES:
+            arrays |= archive.table_arrays(name, getattr(self, name))
+        return arrays
 
     def _header(self) -> dict[str, Any]:
-        return {
-            "kind": self.KIND,
-            "settings": self.settings,
-            "seed": self.seed,
-            "versions": self.versions,
-            "ids": self.spikes.ids,
-            "trial_ids": self.spikes.trial_ids,
-            **({"trial_parts": parts} if (parts := self.spikes.trial_parts) else {}),
-            "has_trials": bool(self.spikes.has_trials),
-            "shared_clock": bool(self.spikes.shared_clock),
-            "frame": float(self.spikes.frame),
-        }
+        search = {"settings": self.settings, "seed": self.seed, "versions": self.versions}
+        return {"kind": self.KIND} | search | spike_header(self.spikes)
 
     def _encoded_header(self) -> dict[str, Any]:
         header = self._header() | {"history": asdict(self.history)}
@@ -494,24 +408,5 @@ def named(
 ) -> Result:
     """With this name and command in its history where they are given, and with more warnings."""
     check_result(result)
-    known, notes = result.history, [notes] if isinstance(notes, str) else notes
-    history = History(
-        str(title) if title else known.recording,
-        str(command) if command else known.command,
-        tuple(dict.fromkeys([*known.warnings, *map(str, notes)])),
-        known.given,
-    )
-    return result if history == known else replace(result, history=history)
-
-
-def library_versions() -> dict[str, str]:
-    """Of what a search runs on."""
-    import numba
-
-    return {
-        "asset": __version__,
-        "python": platform.python_version(),
-        "numpy": np.__version__,
-        "numba": numba.__version__,
-        "quantities": pq.__version__,
-    }
+    history = result.history.updated(title, command, notes)
+    return result if history == result.history else replace(result, history=history)

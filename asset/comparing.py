@@ -11,7 +11,7 @@ from asset.core.floats import default_float_errors
 from asset.inference.alignment import Alignment
 from asset.inference.contrasts import Contrast
 from asset.inference.members import Members
-from asset.inference.orders import Clock, common_clock, similarity
+from asset.inference.orders import Warp, fit_warp, similarity
 from asset.inference.pooling import Part, is_elastic, pooled
 from asset.results import Result
 from asset.results.comparisons import Comparison, Likeness, Pair
@@ -119,9 +119,8 @@ _Candidate = tuple[_Measured, _Measured, Likeness]
 def _common_delays(first: _Measured, second: _Measured) -> tuple[np.ndarray, np.ndarray]:
     """As measured, for the listed delays of a match are those of its template."""
     is_common = first.is_member[first.shared] & second.is_member[second.shared]
-    return first.members.delays[first.shared[is_common]], second.members.delays[
-        second.shared[is_common]
-    ]
+    early, late = (each.members.delays[each.shared[is_common]] for each in (first, second))
+    return early, late
 
 
 def _likeness(first: _Measured, second: _Measured, generator: np.random.Generator) -> Likeness:
@@ -151,17 +150,17 @@ def _pair(
     generator: np.random.Generator,
 ) -> Pair:
     early, late = (
-        Part(each.side.result._survey.activity, each.side.outline(each.motif), each.shared)
+        Part(each.side.result._statistics.activity, each.side.outline(each.motif), each.shared)
         for each in (first, second)
     )
     periods = (first.period, second.period) if first.period and second.period else (0.0, 0.0)
-    clock, sign = Clock(), np.sign(likeness.similarity.correlation)
+    warp, sign = Warp(), np.sign(likeness.similarity.correlation)
     may_bend = not periods[0] and (is_elastic(early.outline) or is_elastic(late.outline))
     if not first.is_same(second):
         delays, width = _common_delays(first, second), early.outline.width
-        clock = common_clock(*delays, width, sign, periods)
-        clock = clock.bent(*delays, width) if may_bend else clock
-    activity, outline, is_second = pooled(early, late, clock, periods[0])
+        warp = fit_warp(*delays, width, sign, periods)
+        warp = warp.bent(*delays, width) if may_bend else warp
+    activity, outline, is_second = pooled(early, late, warp, periods[0])
     alignment = Alignment.of(activity, outline)
     contrast = (
         None if alignment is None else Contrast.of(alignment, is_second, may_bend, alpha, generator)

@@ -15,10 +15,11 @@ import numpy as np
 
 from asset.backends.choice import run_on
 from asset.backends.costs import path_job
+from asset.core.cycles import wrapped
 from asset.core.ranges import expand, offsets
 from asset.core.spike_times import SpikeTimes
 from asset.core.threads import thread_map
-from asset.inference.traces import Coverage, Trace
+from asset.inference.trains import AlignedTrain, Coverage
 from asset.model.activity import Activity
 from asset.model.decoding import LEAST_COUNT, Likelihood, PathSearch, step_of
 from asset.model.description import own_spikes
@@ -175,7 +176,7 @@ def _drift(given: np.ndarray, found: np.ndarray, period: float) -> tuple[float, 
     if not len(errors):
         return 1.0, 0.0
     if period:
-        return 1.0, float(np.median((errors + period / 2) % period - period / 2))
+        return 1.0, float(np.median(wrapped(errors, period)))
     is_late, slope = given + found > np.median(given + found), 0.0
     if is_late.any():
         rise, run = (np.median(x[is_late]) - np.median(x[~is_late]) for x in (errors, found))
@@ -299,10 +300,10 @@ class Alignment:
     def line(self) -> Line:
         return self.coverages[0].line
 
-    def trace(self, neuron: int) -> Trace:
+    def train(self, neuron: int) -> AlignedTrain:
         own = slice(*self.indptr[neuron : neuron + 2])
         spikes = self.owners[own], self.positions[own], self.weights[own]
-        return Trace(self.coverages[self.folds[neuron]], *spikes)
+        return AlignedTrain(self.coverages[self.folds[neuron]], *spikes)
 
     def take(self, chosen: np.ndarray) -> "Alignment":
         """The occurrences that a mask chooses."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from asset.inference.alignment import Alignment
 from asset.inference.membership import standard_excess
-from asset.inference.traces import Trace
+from asset.inference.trains import AlignedTrain
 
 _SHUFFLES = 4999
 SMALLEST_PVALUE = 1 / (_SHUFFLES + 1)
@@ -30,20 +30,20 @@ class Changes(NamedTuple):
     pvalues: np.ndarray
 
 
-def _places(trace: Trace) -> tuple[np.ndarray, ...]:
+def _places(train: AlignedTrain) -> tuple[np.ndarray, ...]:
     """The excess by occurrence and place, best first; where it was passed; the cells far away."""
-    kernels = trace.coverage.kernels[:2]
+    kernels = train.coverage.kernels[:2]
     scores = np.concatenate(
         [
             values.sum(axis=0) / spreads
-            for values, spreads in (standard_excess(trace, k) for k in kernels)
+            for values, spreads in (standard_excess(train, k) for k in kernels)
         ]
     )
     chosen = np.argsort(-scores, kind="stable")[:_MOST_PLACES]
     chosen = chosen[scores[chosen] >= min(_LEAST_SCORE, scores.max())]
     # Neither a field that is cut short nor the length of an occurrence may pass for a change.
     columns = [
-        (trace.excess(k) * k.is_crossed / (1 - k.shares).clip(0.3), k.is_crossed, k.weights)
+        (train.excess(k) * k.is_crossed / (1 - k.shares).clip(0.3), k.is_crossed, k.weights)
         for k in kernels
     ]
     excess, is_passed, weights = (np.hstack(each)[:, chosen] for each in zip(*columns, strict=True))
@@ -68,10 +68,12 @@ def _differences(
     return is_known * (means[1] - means[0]) / np.sqrt(variances[0] + variances[1])
 
 
-def _rate_ratio(trace: Trace, is_far: np.ndarray, is_second: np.ndarray, usual: float) -> float:
+def _rate_ratio(
+    train: AlignedTrain, is_far: np.ndarray, is_second: np.ndarray, usual: float
+) -> float:
     """Of the second group to the first, outside the neuron's fields."""
-    counts = trace.sums(is_far[trace.coverage.line.nearest(trace.positions)])
-    exposures = trace.coverage.exposures @ is_far + 1e-12
+    counts = train.sums(is_far[train.coverage.line.nearest(train.positions)])
+    exposures = train.coverage.exposures @ is_far + 1e-12
     count, exposure = (np.bincount(is_second, each, 2) for each in (counts, exposures))
     leaning = exposure * [1, usual]
     rates = (count + 2 * _COMMON_RATE * leaning / leaning.sum()) / exposure
@@ -108,13 +110,13 @@ def changes(
     rates = (np.bincount(is_second[alignment.owners], minlength=2) + 1) / (
         np.bincount(is_second, seconds, 2) + 1e-12
     )
-    traces = [alignment.trace(neuron) for neuron in neurons]
-    places = [_places(trace) for trace in traces]
+    trains = [alignment.train(neuron) for neuron in neurons]
+    places = [_places(train) for train in trains]
     common = _common_scale(places, is_second)
     null, observed = np.zeros((len(neurons), len(groups))), np.zeros(len(neurons))
-    for row, (trace, (excess, is_passed, is_far)) in enumerate(zip(traces, places, strict=True)):
+    for row, (train, (excess, is_passed, is_far)) in enumerate(zip(trains, places, strict=True)):
         null[row] = (_differences(groups, excess, is_passed) ** 2).max(axis=1)
-        own_scale = _rate_ratio(trace, is_far, is_second, rates[1] / rates[0])
+        own_scale = _rate_ratio(train, is_far, is_second, rates[1] / rates[0])
         scales = np.clip([1, common, own_scale], 1 / _MOST_SCALE, _MOST_SCALE)
         most, least = (
             _differences(groups[:1], excess, is_passed, each)

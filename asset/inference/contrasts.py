@@ -10,9 +10,9 @@ from asset.inference.alignment import Alignment
 from asset.inference.changes import changes
 from asset.inference.members import Members
 from asset.inference.membership import strongest_peak
-from asset.inference.orders import LEAST_SHARED, common_clock
+from asset.inference.orders import LEAST_SHARED, fit_warp
 from asset.inference.ratios import Estimate
-from asset.inference.traces import offsets_from
+from asset.inference.trains import offsets_from
 from asset.significance.shuffles import qvalues
 
 #: A group needs so many occurrences to be compared.
@@ -32,9 +32,9 @@ class HeldOutFields(NamedTuple):
 
 def _rates(alignment: Alignment, neurons: np.ndarray) -> np.ndarray:
     line, rates = alignment.line, np.empty((len(neurons), alignment.line.size))
-    for row, trace in enumerate(map(alignment.trace, neurons)):
-        counts = np.bincount(line.nearest(trace.positions), minlength=line.size)
-        blur, coverage = max(0.7 * trace.coverage.width, line.step), trace.coverage
+    for row, train in enumerate(map(alignment.train, neurons)):
+        counts = np.bincount(line.nearest(train.positions), minlength=line.size)
+        blur, coverage = max(0.7 * train.coverage.width, line.step), train.coverage
         counts, seconds = line.smoothed(np.array([counts, coverage.seconds.sum(axis=0)]), blur)
         is_seen = coverage.passes > coverage.passes.max() / 4
         rates[row] = counts / np.where(is_seen, seconds, np.nan)
@@ -44,7 +44,7 @@ def _rates(alignment: Alignment, neurons: np.ndarray) -> np.ndarray:
 def _held_out_fields(first: Alignment, second: Alignment, neurons: np.ndarray) -> HeldOutFields:
     is_shown = np.arange(len(first.speeds)) % 2 == 0
     sorting = first.take(~is_shown)
-    places = np.array([strongest_peak(sorting.trace(neuron)).place for neuron in neurons])
+    places = np.array([strongest_peak(sorting.train(neuron)).place for neuron in neurons])
     shown = _rates(first.take(is_shown), neurons), _rates(second, neurons)
     return HeldOutFields(first.line.positions, *shown, places)
 
@@ -66,10 +66,10 @@ def _in_step(
     if len(early) < LEAST_SHARED or np.median(np.abs(offsets_from(line, late, early))) > 2 * width:
         return alignment
     period = line.is_cycle * line.size * line.step
-    clock, positions = common_clock(early, late, width, 1, (period, period)), alignment.positions
-    clock = clock.bent(early, late, width) if may_bend else clock
-    moved = np.where(is_second[alignment.owners], clock(positions), positions)
-    speeds = alignment.speeds * np.where(is_second, clock.slope, 1)
+    warp, positions = fit_warp(early, late, width, 1, (period, period)), alignment.positions
+    warp = warp.bent(early, late, width) if may_bend else warp
+    moved = np.where(is_second[alignment.owners], warp(positions), positions)
+    speeds = alignment.speeds * np.where(is_second, warp.slope, 1)
     return replace(alignment, positions=moved % period if period else moved, speeds=speeds)
 
 

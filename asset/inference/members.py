@@ -10,7 +10,7 @@ import numpy as np
 
 from asset.inference.alignment import Alignment
 from asset.inference.membership import Peak, strongest_peak
-from asset.inference.traces import Trace, offsets_from
+from asset.inference.trains import AlignedTrain, offsets_from
 from asset.significance.shuffles import qvalues
 
 #: The chance that an interval misses, on each side.
@@ -27,13 +27,13 @@ def student_quantile(degrees: float) -> float:
     return float(stdtrit(max(degrees, 1), 1 - TAIL))
 
 
-def moments(trace: Trace, centre: float, window: float) -> np.ndarray:
+def moments(train: AlignedTrain, centre: float, window: float) -> np.ndarray:
     """For each occurrence, the excess spikes under a Gaussian times 1, their lag, and its square.
 
     Lags are in units of ``window``.
     """
-    coverage, line = trace.coverage, trace.coverage.line
-    lags, grid = (offsets_from(line, x, centre) / window for x in (trace.positions, line.positions))
+    coverage, line = train.coverage, train.coverage.line
+    lags, grid = (offsets_from(line, x, centre) / window for x in (train.positions, line.positions))
     reach = min(2.0, coverage.length / 4 / window)
     rate = np.count_nonzero(np.abs(lags) > reach) / (
         coverage.totals @ (np.abs(grid) > reach) + 1e-9
@@ -43,10 +43,10 @@ def moments(trace: Trace, centre: float, window: float) -> np.ndarray:
     evening = (evening + 1) / (coverage.passes.clip(evening / 3) + 1)
     powers = np.arange(3)[:, None]
     own = (
-        np.exp(-(lags.clip(-9, 9) ** 2) / 2) * evening[line.nearest(trace.positions)] * lags**powers
+        np.exp(-(lags.clip(-9, 9) ** 2) / 2) * evening[line.nearest(train.positions)] * lags**powers
     )
     chance = rate * np.exp(-(grid.clip(-9, 9) ** 2) / 2) * evening * grid**powers
-    return np.array([trace.sums(each) for each in own]) - chance @ coverage.exposures.T
+    return np.array([train.sums(each) for each in own]) - chance @ coverage.exposures.T
 
 
 def width_under_window(mean_square: float) -> float:
@@ -55,15 +55,15 @@ def width_under_window(mean_square: float) -> float:
     return math.sqrt(share / (1 - share))
 
 
-def _shape(trace: Trace, peak: Peak) -> tuple[float, float, float, float]:
+def _shape(train: AlignedTrain, peak: Peak) -> tuple[float, float, float, float]:
     """The centre, its standard error, the degrees of freedom of that, and the width."""
-    coverage = trace.coverage
+    coverage = train.coverage
     centre, width = peak.place, coverage.kernels[peak.kernel].width / 1.2
     guess = width
     for _ in range(_STEPS):
         # A window that followed the width all the way would run off with the noise.
         window = WINDOW * math.sqrt(width * guess)
-        each = moments(trace, centre, window)
+        each = moments(train, centre, window)
         mass, lag, square = each.sum(axis=1)
         if mass <= 1:
             return centre, np.inf, 1, guess
@@ -76,13 +76,13 @@ def _shape(trace: Trace, peak: Peak) -> tuple[float, float, float, float]:
     return centre % coverage.length if coverage.line.is_cycle else centre, error, count - 1, width
 
 
-def _participation(trace: Trace, centres: np.ndarray, reach: float) -> float:
+def _participation(train: AlignedTrain, centres: np.ndarray, reach: float) -> float:
     """One less the share of silent fields over that of equal stretches elsewhere.
 
     If a neuron takes part with the chance ``p``, its field is silent ``1 - p`` times as often as
     its background alone would leave it. Each occurrence has its own centre.
     """
-    coverage, line = trace.coverage, trace.coverage.line
+    coverage, line = train.coverage, train.coverage.line
     everyone = np.arange(len(centres))
     totals = coverage.exposure_until(everyone, np.inf).clip(1e-300)
     edges = np.array([centres - reach, centres + reach])
@@ -92,13 +92,13 @@ def _participation(trace: Trace, centres: np.ndarray, reach: float) -> float:
     sizes = stops - starts + totals * (stops < starts)
     rests = totals - sizes
     is_used = (coverage.seconds[everyone, line.nearest(centres)] > 0) & (rests >= sizes)
-    since = (coverage.exposure_until(trace.owners, trace.positions) - starts[trace.owners]) % (
-        totals[trace.owners]
+    since = (coverage.exposure_until(train.owners, train.positions) - starts[train.owners]) % (
+        totals[train.owners]
     )
-    is_inside = since < sizes[trace.owners]
-    n_silent = np.count_nonzero(is_used & (trace.sums(is_inside) == 0))
+    is_inside = since < sizes[train.owners]
+    n_silent = np.count_nonzero(is_used & (train.sums(is_inside) == 0))
     # The rest of an occurrence is closed into a ring, on which a stretch may lie anywhere.
-    owners, since = trace.owners[~is_inside], since[~is_inside]
+    owners, since = train.owners[~is_inside], since[~is_inside]
     since = since[np.lexsort((since, owners))]
     gaps = np.roll(since, -1) - since
     is_last = np.diff(owners, append=-1) != 0
@@ -111,14 +111,14 @@ def _participation(trace: Trace, centres: np.ndarray, reach: float) -> float:
     return 1 - n_silent / expected if expected >= 1 else np.nan
 
 
-def _measured(trace: Trace) -> tuple[float, ...]:
-    coverage = trace.coverage
+def _measured(train: AlignedTrain) -> tuple[float, ...]:
+    coverage = train.coverage
     if not coverage.passes.any():
         return (np.nan,) * 5
-    if not len(trace.owners):
+    if not len(train.owners):
         return 1.0, np.nan, np.nan, np.nan, 0.0
-    peak = strongest_peak(trace)
-    centre, error, degrees, width = _shape(trace, peak)
+    peak = strongest_peak(train)
+    centre, error, degrees, width = _shape(train, peak)
     kernel = coverage.kernels[peak.kernel].width
     # A neuron without a field is best where it chanced to fire, so each occurrence asks the others.
     agrees = np.abs(offsets_from(coverage.line, peak.held_out_places, centre)) < 1.5 * kernel
@@ -127,7 +127,7 @@ def _measured(trace: Trace) -> tuple[float, ...]:
     # Where no field is certain, none of its places is ruled out.
     error = error if peak.pvalue <= 2 * TAIL else np.inf
     margin = error * student_quantile(degrees)
-    return peak.pvalue, centre, margin, width, _participation(trace, centres, reach)
+    return peak.pvalue, centre, margin, width, _participation(train, centres, reach)
 
 
 class Members(NamedTuple):
@@ -149,6 +149,6 @@ class Members(NamedTuple):
         rows = np.full((n_neurons, 5), np.nan)
         if alignment is not None:
             for neuron in range(n_neurons) if chosen is None else chosen:
-                rows[neuron] = _measured(alignment.trace(neuron))
+                rows[neuron] = _measured(alignment.train(neuron))
         pvalues, *others = rows.T
         return cls(pvalues, qvalues(pvalues, int(np.isfinite(pvalues).sum())), *others)

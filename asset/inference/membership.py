@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from asset.inference.traces import Kernel, Trace
+from asset.inference.trains import AlignedTrain, GaussianKernel
 
 _NEWTON_STEPS = 12
 
@@ -47,18 +47,18 @@ def _log_tail(values: np.ndarray, is_possible: np.ndarray, total: float) -> floa
     return best[0] - math.log(max(best[1], 1))
 
 
-def standard_excess(trace: Trace, kernel: Kernel) -> tuple[np.ndarray, np.ndarray]:
+def standard_excess(train: AlignedTrain, kernel: GaussianKernel) -> tuple[np.ndarray, np.ndarray]:
     """The excess with one variance at all places of an occurrence, and the spread of its sums."""
-    values = trace.excess(kernel, by_bursts=True) / np.sqrt(kernel.shares + 1e-12)
+    values = train.excess(kernel, by_bursts=True) / np.sqrt(kernel.shares + 1e-12)
     variances = ((values**2).sum(axis=1) / kernel.is_passed.sum(axis=1).clip(1)) @ kernel.is_passed
     # Without a floor, a place that few occurrences pass would win.
     return values, np.sqrt(variances + 0.1 * variances.max() + 1e-300)
 
 
-def strongest_peak(trace: Trace) -> Peak:
-    kernels, log_pvalue, found = trace.coverage.kernels, 0.0, []
+def strongest_peak(train: AlignedTrain) -> Peak:
+    kernels, log_pvalue, found = train.coverage.kernels, 0.0, []
     for number, kernel in enumerate(kernels):
-        values, spreads = standard_excess(trace, kernel)
+        values, spreads = standard_excess(train, kernel)
         totals = values.sum(axis=0)
         best = int((totals / spreads).argmax())
         if totals[best] > spreads[best]:
@@ -69,7 +69,7 @@ def strongest_peak(trace: Trace) -> Peak:
         others = kernel.places[((totals - values) / spreads).argmax(axis=1)]
         # The field itself adds to the spread, so kernels are compared by counts alone.
         strength = totals[best] / math.sqrt(
-            trace.sums(trace.weights) @ kernel.is_passed[:, best] + 1
+            train.sums(train.weights) @ kernel.is_passed[:, best] + 1
         )
         found.append((strength, float(kernel.places[best]), number, others))
     return Peak(math.exp(log_pvalue), *max(found, key=lambda each: each[0])[1:])

@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from asset.core.cycles import wrapped
+
 #: Fewer neurons cannot show a common order at any usual level.
 LEAST_SHARED = 4
-#: A clock bends for so many neighbours together, and by at most so many widths.
+#: A warp bends for so many neighbours together, and by at most so many widths.
 _NEIGHBOURS, _FARTHEST_BEND = 8, 4
 _SHUFFLES, _MOST_LINES = 9999, 2000
 
@@ -41,7 +43,7 @@ def similarity(
 
 
 @dataclass(frozen=True)
-class Clock:
+class Warp:
     """Takes the positions of the second motif to those of the first."""
 
     slope: float = 1.0
@@ -53,7 +55,7 @@ class Clock:
     def __call__(self, positions: np.ndarray) -> np.ndarray:
         return self.slope * positions + self.offset + np.interp(positions, self.knots, self.bends)
 
-    def bent(self, first: np.ndarray, second: np.ndarray, width: float) -> "Clock":
+    def bent(self, first: np.ndarray, second: np.ndarray, width: float) -> "Warp":
         """Through the median of each few neighbours, for motifs that pass at no fixed pace."""
         order = np.argsort(second, kind="stable")
         near = order[np.abs(first - self(second))[order] < _FARTHEST_BEND * width]
@@ -69,9 +71,9 @@ class Clock:
         return replace(self, knots=tuple(knots), bends=tuple(bends))
 
 
-def common_clock(
+def fit_warp(
     first: np.ndarray, second: np.ndarray, width: float, sign: float, periods: tuple[float, float]
-) -> Clock:
+) -> Warp:
     """The straight line that brings most of the second delays within a width of the first.
 
     The neurons that moved have no say. ``periods`` are 0 unless both motifs are cycles.
@@ -85,12 +87,11 @@ def common_clock(
         kept = np.flatnonzero(sign * slopes > 0)
         kept = kept[:: max(len(kept) // _MOST_LINES, 1)]
         if not len(kept):
-            return Clock(sign, float(np.median(first - sign * second)))
+            return Warp(sign, float(np.median(first - sign * second)))
         slopes, anchors, usual = slopes[kept], anchors[kept], first.std() / second.std()
     shifts = first[anchors] - slopes * second[anchors]
     errors = first - slopes[:, None] * second - shifts[:, None]
-    if periods[0]:
-        errors = (errors + periods[0] / 2) % periods[0] - periods[0] / 2
+    errors = wrapped(errors, periods[0])
     # Or a flat line would win, which gathers all of the second in the first's densest part.
     reaches = width * np.minimum(np.abs(slopes) / usual, 1)[:, None]
     weights = np.exp(-((errors / reaches).clip(-9, 9) ** 2) / 2)
@@ -98,4 +99,4 @@ def common_clock(
     tilt, shift = 0.0, np.average(errors[best], weights=weights[best])
     if not periods[0]:
         tilt, shift = np.polyfit(second, errors[best], 1, w=np.sqrt(weights[best]))
-    return Clock(slopes[best] + tilt, shifts[best] + shift)
+    return Warp(slopes[best] + tilt, shifts[best] + shift)

@@ -11,7 +11,7 @@ import numpy as np
 
 from asset.core.spike_times import SpikeTimes
 from asset.inference.alignment import Outline
-from asset.inference.orders import Clock
+from asset.inference.orders import Warp
 from asset.model.activity import Activity
 from asset.model.motif import laps
 from asset.model.paths import Paths
@@ -50,7 +50,7 @@ def _in_laps(paths: Paths, period: float, spikes: SpikeTimes) -> Paths:
 
 
 def pooled(
-    first: Part, second: Part, clock: Clock, period: float
+    first: Part, second: Part, warp: Warp, period: float
 ) -> tuple[Activity, Outline, np.ndarray]:
     """The second after the first, and whether each path is of the second."""
     early, late = _shared_spikes(first), _shared_spikes(second)
@@ -63,15 +63,15 @@ def pooled(
     )
     gaps = np.concatenate([first.activity.gaps, [np.inf], second.activity.gaps[1:]])
     paths = second.outline.paths
-    if len(clock.knots) > 1:
-        paths = paths.in_pieces(np.ptp(clock.knots) / len(clock.knots))
-    paths = paths.moved(clock)
+    if len(warp.knots) > 1:
+        paths = paths.in_pieces(np.ptp(warp.knots) / len(warp.knots))
+    paths = paths.moved(warp)
     paths = _in_laps(paths, period, late) if period else paths
     paths = replace(paths, times=paths.times + early.length)
     outline = Outline(
         first.outline.paths.with_those_of(paths),
-        np.append(first.outline.delays, clock(second.outline.delays)),
-        max(first.outline.width, abs(clock.slope) * second.outline.width),
+        np.append(first.outline.delays, warp(second.outline.delays)),
+        max(first.outline.width, abs(warp.slope) * second.outline.width),
         period,
     )
     is_second = np.arange(len(outline.paths)) >= len(first.outline.paths)

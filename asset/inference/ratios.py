@@ -61,7 +61,7 @@ def jitter(
     if not len(neurons) or len(alignment.speeds) < 2:
         return Estimate()
     each = [
-        moments(alignment.trace(neuron), members.delays[neuron], WINDOW * width)
+        moments(alignment.train(neuron), members.delays[neuron], WINDOW * width)
         for neuron, width in zip(neurons, widths, strict=True)
     ]
     masses, _, squares = np.sum(each, axis=0)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from asset.core.cycles import wrapped
 from asset.core.ranges import expand, group_medians, offsets
 from asset.core.spike_times import SpikeTimes
 from asset.model.fields import Line, Peaks, occupancy
@@ -30,16 +31,10 @@ class OwnSpikes(NamedTuple):
 
 def own_spikes(motif: Motif, others: Sequence[Motif]) -> OwnSpikes:
     """A spike goes to the best occurrence that claims it."""
-    peaks, period, (spikes, owners, positions, _) = (
-        motif.fields.timed,
-        motif.fields.period,
-        motif.evidence,
-    )
+    peaks, (spikes, owners, positions, _) = motif.fields.timed, motif.evidence
     neurons = motif.likelihood.activity.spikes.neurons[spikes]
     which, near = expand(*peaks.neurons.searchsorted([neurons, neurons + 1]))
-    errors = positions[which] - peaks.centres[near]
-    if period:
-        errors = (errors + period / 2) % period - period / 2
+    errors = wrapped(positions[which] - peaks.centres[near], motif.fields.period)
     distances = np.abs(errors) / peaks.widths.clip(motif.fields.prior.width)[near]
     is_free = motif.left_by(others) > 0.5
     kept = np.flatnonzero((distances < _REACH) & is_free[which])
@@ -184,11 +179,8 @@ def described(
     motif: Motif, others: Sequence[Motif], trial_starts: np.ndarray, bin_size: float
 ) -> MotifTable:
     """A motif lasts from its first delay until one bin after its last. It has no p-value yet."""
-    spikes, period, own = (
-        motif.likelihood.activity.spikes,
-        motif.fields.period,
-        own_spikes(motif, others),
-    )
+    spikes, period = motif.likelihood.activity.spikes, motif.fields.period
+    own = own_spikes(motif, others)
     whole, peaks = _between_steps(motif.paths, motif.fields.timed, own)
     indptr = own.owners.searchsorted(np.arange(len(whole) + 1))
     counts, members = taking_part(spikes, own.spikes, indptr), peaks.main()

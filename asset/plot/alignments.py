@@ -9,7 +9,7 @@ from asset.core.wording import counted
 from asset.plot import keys, style
 from asset.plot.canvas import label_time, rate_label, ticks
 from asset.plot.ordering import check_others, held_out, is_held_out
-from asset.plot.patterns import Aligned, Pattern, choose, nothing_found
+from asset.plot.patterns import AlignedSpikes, Pattern, choose, nothing_found
 from asset.results import SSE, Motif, Result
 
 #: About the most columns that an aligned motif is cut into.
@@ -17,11 +17,11 @@ _MOST_COLUMNS = 40
 _EDGE: dict[str, Any] = {"color": style.DARK, "linewidth": 0.8, "linestyle": ":"}
 
 
-class Alignment(NamedTuple):
+class AlignedAxes(NamedTuple):
     ax: Any
     #: With only the occurrences that are drawn.
     pattern: Pattern
-    spikes: Aligned
+    spikes: AlignedSpikes
     #: The positions between the columns.
     edges: np.ndarray
     #: From seconds to the unit of the x axis.
@@ -50,7 +50,7 @@ def position_label(pattern: Pattern, unit: str) -> str:
     return f"Position in the {'cycle' if pattern.paths.period else 'motif'} ({unit})"
 
 
-def align(ax: Any, result: Result, pattern: Pattern, occurrences: Any, order: str) -> Alignment:
+def align(ax: Any, result: Result, pattern: Pattern, occurrences: Any, order: str) -> AlignedAxes:
     """Choose the occurrences and the order, and label the axes."""
     spikes, chosen = result.spikes, pattern.select(occurrences, is_held_out(order))
     edges = _column_edges(pattern)
@@ -71,7 +71,7 @@ def align(ax: Any, result: Result, pattern: Pattern, occurrences: Any, order: st
         notes.append(f"{counted(int(n_backward), 'backward occurrence')} mirrored")
     label_time(ax, result, "\n".join([label, "; ".join(notes)]).strip())
     ax.set(xlim=factor * edges[[0, -1]], ylim=(len(names) - 0.5, -0.5), ylabel=pattern.order_label)
-    return Alignment(ax, drawn, drawn.aligned(spikes, *edges[[0, -1]]), edges, factor)
+    return AlignedAxes(ax, drawn, drawn.aligned(spikes, *edges[[0, -1]]), edges, factor)
 
 
 def head(ax: Any, pattern: Pattern, key: keys.Key) -> None:

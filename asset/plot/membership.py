@@ -17,7 +17,7 @@ _UNKNOWN: dict[str, Any] = {"color": style.GREY, "linestyle": ":", "linewidth": 
 
 def measured(result: Result, number: int) -> Members:
     """The members that a motif lists. Participation scatters below 0, which is no share to show."""
-    found = result._survey.listed_members(number)
+    found = result._statistics.listed_members(number)
     return found._replace(participation=found.participation.clip(0))
 
 

@@ -10,7 +10,7 @@ from asset.core.wording import counted, pvalue_statement
 from asset.plot.pieces import Pieces
 from asset.plot.style import color_of
 from asset.results import SSE, Matches, Motif, Result
-from asset.results.knots import Legs, Paths
+from asset.results.knots import Knots, Legs
 from asset.results.result import check_result
 from asset.spikes.binning import BinnedSpikes
 
@@ -19,7 +19,7 @@ LEARNT = "learnt from, so not tested"
 _NEAR_END = 0.1
 
 
-class Aligned(NamedTuple):
+class AlignedSpikes(NamedTuple):
     """The members' spikes in and around the occurrences."""
 
     #: Into ``Result.spikes.listed``.
@@ -57,7 +57,7 @@ class Pattern:
     onsets: np.ndarray
     stops: np.ndarray
     speeds: np.ndarray
-    paths: Paths
+    paths: Knots
     #: Whether a template that was matched had been learnt from it.
     learnt: np.ndarray
     #: The occurrences' own spikes, as indices into ``Result.spikes.listed``, and whose each is.
@@ -73,9 +73,8 @@ class Pattern:
 
     @property
     def _ends(self) -> tuple[float, float]:
-        return self.delays[0] + _NEAR_END * self.duration, self.delays[
-            -1
-        ] - _NEAR_END * self.duration
+        slack = _NEAR_END * self.duration
+        return self.delays[0] + slack, self.delays[-1] - slack
 
     @property
     def is_whole(self) -> np.ndarray:
@@ -146,7 +145,7 @@ class Pattern:
         pieces = Pieces(*(column[kept] for column in pieces))
         return legs.during(which[kept], pieces.starts, pieces.stops), pieces
 
-    def aligned(self, spikes: BinnedSpikes, first: float, last: float) -> Aligned:
+    def aligned(self, spikes: BinnedSpikes, first: float, last: float) -> AlignedSpikes:
         """The members' spikes between two positions, each where the path was at its time."""
         member_of = np.full(len(spikes.ids), -1)
         member_of[self.neurons] = np.arange(len(self.neurons))
@@ -155,7 +154,7 @@ class Pattern:
         members = member_of[spikes.listed.neurons[indices]]
         which, indices, members = (each[members >= 0] for each in (which, indices, members))
         positions = legs.positions_at(which, spikes.listed.times[indices])
-        return Aligned(indices, legs.occurrences[which], members, positions)
+        return AlignedSpikes(indices, legs.occurrences[which], members, positions)
 
     def time_spent(self, spikes: BinnedSpikes, edges: np.ndarray) -> np.ndarray:
         """The searched seconds between each two of these positions."""
@@ -187,7 +186,7 @@ def _of_motif(result: Result, number: int) -> dict[str, Any]:
         "onsets": motif.onsets.magnitude,
         "stops": motif.stops.magnitude,
         "speeds": motif.speeds,
-        "paths": Paths.of(table, number),
+        "paths": Knots.of(table, number),
         "learnt": learnt_from(result, number),
         "spikes": table.spikes[slice(*table.spike_indptr[occurrences])],
         "spike_occurrences": motif.spike_occurrences,
@@ -226,7 +225,7 @@ def _of_sse(spikes: BinnedSpikes, sse: SSE) -> dict[str, Any]:
         "onsets": onsets,
         "stops": onsets + lengths,
         "speeds": np.ones(2),
-        "paths": Paths.straight(onsets, lengths.max()),
+        "paths": Knots.straight(onsets, lengths.max()),
         "learnt": np.zeros(2, bool),
         "spikes": np.array(own)[:, 0],
         "spike_occurrences": np.array(own)[:, 1],

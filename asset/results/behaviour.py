@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import quantities as pq
 
+from asset.core.cycles import wrapped
 from asset.core.wording import counted, number_text, pvalue_statement, time_text
 from asset.inference.behaviour import held_out_means, locking_pvalue
 from asset.results.motifs import Motif
@@ -144,7 +145,7 @@ def prediction(motif: Motif, times: Any, values: Any, period: Any, trials: Any) 
     if period is not None:
         guesses = np.angle(guesses) / (2 * np.pi) * period % period
     errors = guesses - given[used]
-    errors = errors if period is None else (errors + period / 2) % period - period / 2
+    errors = errors if period is None else wrapped(errors, period)
     own, chance = (errors**2).sum(axis=1)
     foretold = np.full(len(given), np.nan)
     foretold[used] = guesses[0]

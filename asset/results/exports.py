@@ -9,7 +9,7 @@ import quantities as pq
 from asset.core.checks import whole_number
 from asset.core.extras import require, require_package
 from asset.core.wording import counted
-from asset.results.frames import Columns
+from asset.results.tables import Columns
 from asset.spikes.binning import BinnedSpikes
 from asset.spikes.units import seconds_array
 

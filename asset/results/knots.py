@@ -70,9 +70,8 @@ class Legs(NamedTuple):
     def time_spent(self, edges: np.ndarray) -> np.ndarray:
         """The seconds that all legs together spend between each two of these positions."""
         seconds, is_pause = np.zeros(len(edges) - 1), self.firsts == self.lasts
-        seconds += np.histogram(self.firsts, edges, weights=is_pause * (self.stops - self.starts))[
-            0
-        ]
+        paused = is_pause * (self.stops - self.starts)
+        seconds += np.histogram(self.firsts, edges, weights=paused)[0]
         for first in range(0, len(self.starts), _LEGS_AT_ONCE):
             part = self.take(slice(first, first + _LEGS_AT_ONCE))
             passed = edges[:, None].clip(*np.sort([part.firsts, part.lasts], axis=0))
@@ -99,7 +98,7 @@ class Legs(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Paths:
+class Knots:
     """The knots of one motif's occurrences, as in :class:`MotifTable`."""
 
     indptr: np.ndarray
@@ -122,7 +121,7 @@ class Paths:
         return cls(2 * np.arange(len(onsets) + 1), onsets.repeat(2) + positions, positions)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Paths) and all(
+        return isinstance(other, Knots) and all(
             map(np.array_equal, vars(self).values(), vars(other).values())
         )
 

@@ -12,9 +12,9 @@ from asset.matches.table import MatchTable
 from asset.results import archive
 from asset.results.counts import Chances
 from asset.results.display import ROWS_SHOWN, Table, brief, median_speed
-from asset.results.frames import trial_columns
 from asset.results.result import MOTIF_TABLES, Result
 from asset.results.scope import Scope, match_scope
+from asset.results.tables import trial_columns
 
 
 @dataclass(frozen=True, eq=False, repr=False)

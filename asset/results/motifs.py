@@ -11,14 +11,14 @@ from asset.core.ranges import owners
 from asset.core.wording import pvalue_statement, time_text
 from asset.results.display import brief
 from asset.results.equality import same_fields
-from asset.results.knots import Paths
-from asset.results.survey import Survey
+from asset.results.knots import Knots
+from asset.results.member_statistics import MemberStatistics
 from asset.spikes.listing import SpikeList
 from asset.spikes.units import per_second
 
 
 @dataclass(frozen=True)
-class Source:
+class SourceData:
     """The data that a motif was found in, by which it knows them again. No part of ``==``."""
 
     spikes: SpikeList = field(compare=False)
@@ -52,7 +52,7 @@ class Motif:
     neurons : list
         The ids of its neurons, in firing order.
     delays : Quantity
-        The position at which each of ``neurons`` fires most: its time after the onset of a whole
+        The centre of the main peak of each of ``neurons``: its time after the onset of a whole
         occurrence at the speed 1.
     widths : Quantity
         The standard deviation of each one's main peak. NaN in a result of format version 1.
@@ -65,7 +65,7 @@ class Motif:
     period : Quantity or None
         If it closes into a cycle, the length of that. Positions are then taken modulo it.
     jitter : Quantity
-        The standard deviation of a neuron's spikes about its delay.
+        The usual standard deviation of a member's spikes about its delay.
     score : float
         The evidence pooled over its occurrences, as a natural logarithm.
     pvalue : float
@@ -103,12 +103,12 @@ class Motif:
     delay_bins: np.ndarray
     neuron_indices: np.ndarray
     matched: bool
-    _paths: Paths
+    _paths: Knots
     #: 0 without trials.
     _n_trials: int
     _shared_clock: bool
-    _source: Source
-    _survey: Survey = field(compare=False)
+    _source: SourceData
+    _statistics: MemberStatistics = field(compare=False)
     _number: int = field(compare=False)
 
     @property
@@ -117,7 +117,7 @@ class Motif:
 
         It is measured at the first call, as in the table ``"membership"``: see :doc:`comparing`.
         """
-        return self._survey.participation(self._number)
+        return self._statistics.participation(self._number)
 
     def position(self, times: pq.Quantity, trials: Any = None) -> pq.Quantity:
         """Where in the motif the activity is at these times; NaN outside its occurrences.
@@ -186,9 +186,9 @@ def duration_text(motif: Motif) -> str:
     return f"{time_text(motif.period.item())} (cycle)"
 
 
-def build_motifs(survey: Survey, matched: bool) -> list[Motif]:
+def build_motifs(statistics: MemberStatistics, matched: bool) -> list[Motif]:
     """The table's rows as objects."""
-    spikes, table = survey.spikes, survey.table
+    spikes, table = statistics.spikes, statistics.table
     motifs, bins = [], spikes.bins_at(table.trials, table.onsets)
     for k in range(len(table.scores)):
         members, times = (
@@ -225,12 +225,12 @@ def build_motifs(survey: Survey, matched: bool) -> list[Motif]:
                 delay_bins=np.rint(table.delays[members] / spikes.bin_size).astype(np.int64),
                 neuron_indices=neurons,
                 matched=matched,
-                _paths=Paths.of(table, k),
+                _paths=Knots.of(table, k),
                 _n_trials=len(spikes.trial_starts) * bool(spikes.has_trials),
                 _shared_clock=bool(spikes.shared_clock),
-                _survey=survey,
+                _statistics=statistics,
                 _number=k,
-                _source=Source(spikes.listed, spikes.ids, own),
+                _source=SourceData(spikes.listed, spikes.ids, own),
             )
         )
     return motifs

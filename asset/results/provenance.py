@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator, Sequence
 import numpy as np
 
 from asset.core.ranges import expand
-from asset.results.motifs import Motif, Source
+from asset.results.motifs import Motif, SourceData
 from asset.spikes.binning import BinnedSpikes
 
 #: Saving and reading may move one spike against another by this much, in seconds.
@@ -145,7 +145,7 @@ def _moved_alone(
 
 
 def _witnesses(
-    source: Source, anchors: np.ndarray, trains: Trains
+    source: SourceData, anchors: np.ndarray, trains: Trains
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For :meth:`Trains.surround`: the spikes next to these of the source, but for the motif's."""
     spikes, neurons = source.spikes, trains.numbers(source.ids)[source.spikes.neurons]

@@ -5,7 +5,7 @@ import numpy as np
 from asset.core.wording import time_text
 from asset.model.table import MotifTable
 from asset.results.display import brief
-from asset.results.knots import Paths
+from asset.results.knots import Knots
 from asset.spikes.binning import BinnedSpikes
 
 #: This share of the onsets, or of the intervals, must agree.
@@ -30,7 +30,7 @@ def is_locked(spikes: BinnedSpikes, trials: np.ndarray, onsets: np.ndarray) -> b
     return len(agreeing) >= _SHARE * len(onsets) and len(np.unique(agreeing)) >= _LEAST_TRIALS
 
 
-def beat(trials: np.ndarray, paths: Paths) -> float | None:
+def beat(trials: np.ndarray, paths: Knots) -> float | None:
     """The usual time between onsets in a trial, or between a cycle's turns, if most keep to it."""
     times = paths.times[paths.indptr[:-1]]
     if paths.period:
@@ -55,7 +55,7 @@ def regularities(spikes: BinnedSpikes, table: MotifTable) -> list[str]:
         own = slice(*table.onset_indptr[number : number + 2])
         if is_locked(spikes, table.trials[own], table.onsets[own]):
             locked.append(number)
-        if interval := beat(table.trials[own], Paths.of(table, number)):
+        if interval := beat(table.trials[own], Knots.of(table, number)):
             beats[number] = time_text(interval, 2)
     sentences = []
     if locked:

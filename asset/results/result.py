@@ -14,17 +14,17 @@ from asset.core.checks import whole_number
 from asset.core.extras import require
 from asset.core.ranges import owners
 from asset.model.table import GroupTable, MotifTable
-from asset.results import archive, behaviour, exports, frames, printing
+from asset.results import archive, behaviour, exports, printing, tables
 from asset.results.counts import Chances, count_table
 from asset.results.display import Table, page_as_html, page_as_text
 from asset.results.equality import same_array
 from asset.results.groups import Group, build_groups, fates_text
 from asset.results.history import History
+from asset.results.member_statistics import MemberStatistics
 from asset.results.motifs import Motif, build_motifs
 from asset.results.saved_spikes import spike_arrays, spike_header
 from asset.results.scope import Scope, detect_scope
 from asset.results.sses import SSEList
-from asset.results.survey import Survey
 from asset.significance.null import Null, SSEScores
 from asset.spikes.binning import BinnedSpikes
 from asset.steps.clusters import Clusters
@@ -102,12 +102,12 @@ class Result:
         return SSEList(self.spikes, self.clusters, self.sse_scores)
 
     @cached_property
-    def _survey(self) -> Survey:
-        return Survey(self.spikes, self.motif_table)
+    def _statistics(self) -> MemberStatistics:
+        return MemberStatistics(self.spikes, self.motif_table)
 
     @cached_property
     def motifs(self) -> list[Motif]:
-        return build_motifs(self._survey, matched=self.KIND != Result.KIND)
+        return build_motifs(self._statistics, matched=self.KIND != Result.KIND)
 
     @cached_property
     def groups(self) -> list[Group]:
@@ -172,17 +172,17 @@ class Result:
             table = "motifs" if self.tested else "sses"
         if table == "sses":
             scores = self.sse_scores if self.tested else None
-            return frames.sse_columns(self.spikes, self.clusters, scores)
+            return tables.sse_columns(self.spikes, self.clusters, scores)
         if table == "groups" and table in self.TABLES:
-            return frames.group_columns(self.spikes, self.group_table)
+            return tables.group_columns(self.spikes, self.group_table)
         if table == "neurons":
-            return frames.neuron_columns(self._survey)
+            return tables.neuron_columns(self._statistics)
         if table == "membership":
-            return frames.membership_columns(self._survey)
+            return tables.membership_columns(self._statistics)
         makers = {
-            "motifs": frames.motif_columns,
-            "occurrences": frames.occurrence_columns,
-            "motif_spikes": frames.spike_columns,
+            "motifs": tables.motif_columns,
+            "occurrences": tables.occurrence_columns,
+            "motif_spikes": tables.spike_columns,
         }
         if table not in makers:
             names = ", ".join([*self.TABLES, "membership"])

@@ -23,7 +23,7 @@ class Side:
     is_chosen: np.ndarray
 
     def _chosen_paths(self, motif: int) -> tuple[Outline, np.ndarray]:
-        outline, numbers = self.result._survey.outline(motif)
+        outline, numbers = self.result._statistics.outline(motif)
         return outline, self.is_chosen[self.result.motif_table.onset_indptr[motif] + numbers]
 
     def outline(self, motif: int) -> Outline:
@@ -35,11 +35,11 @@ class Side:
 
     def members(self, motif: int) -> Members | None:
         """As its own occurrences show them. None if those are too few."""
-        survey, chosen = self.result._survey, self._chosen_paths(motif)[1]
+        statistics, chosen = self.result._statistics, self._chosen_paths(motif)[1]
         if chosen.sum() < LEAST_OCCURRENCES:
             return None
-        if chosen.all() or (alignment := survey.alignment(motif)) is None:
-            return survey.members(motif)
+        if chosen.all() or (alignment := statistics.alignment(motif)) is None:
+            return statistics.members(motif)
         return Members.of(alignment.take(chosen), alignment.n_neurons)
 
 

@@ -12,7 +12,7 @@ from asset.core.ranges import owners
 from asset.core.wording import pvalue_statement
 from asset.results.display import format_times
 from asset.results.equality import same_fields
-from asset.results.frames import sse_neurons
+from asset.results.tables import sse_neurons
 from asset.significance.null import SSEScores
 from asset.spikes.binning import BinnedSpikes
 from asset.steps.clusters import Clusters

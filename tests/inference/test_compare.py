@@ -5,7 +5,7 @@ import pytest
 import quantities as pq
 
 import asset
-from asset.inference.orders import Clock, common_clock, similarity
+from asset.inference.orders import Warp, fit_warp, similarity
 from benchmarks.comparing import QUICK, SLOT, Session
 
 CHANGED = set(range(1, 30, 3))
@@ -124,17 +124,17 @@ def test_a_ring_is_the_same_after_any_turn():
     first = generator.uniform(0, 2, 15)
     second = (1.1 - 1.5 * first) % 3
     assert similarity(first, second, True, generator) == pytest.approx((-1, 1e-4))
-    clock = common_clock(first, second, 0.05, -1, (2, 3))
-    np.testing.assert_allclose(clock(second) % 2, first)
+    warp = fit_warp(first, second, 0.05, -1, (2, 3))
+    np.testing.assert_allclose(warp(second) % 2, first)
 
 
 def test_a_clock_follows_the_neurons_that_stayed():
     second = np.linspace(0, 1, 40)
     first = 2 * second + 0.3
-    clock = common_clock(first + 0.2 * (second > 0.7), second, 0.02, 1, (0, 0))
-    np.testing.assert_allclose(clock(second), first, atol=1e-6)
+    warp = fit_warp(first + 0.2 * (second > 0.7), second, 0.02, 1, (0, 0))
+    np.testing.assert_allclose(warp(second), first, atol=1e-6)
     curved = second + 0.1 * np.sin(np.pi * second)
-    errors = Clock().bent(curved, second, 0.05)(second) - curved
+    errors = Warp().bent(curved, second, 0.05)(second) - curved
     assert np.abs(errors[4:-4]).max() < 0.01
 
 

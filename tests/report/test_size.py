@@ -6,6 +6,7 @@ from asset.inference.members import Members
 from asset.plot.patterns import choose
 from asset.report import html_report
 from asset.report.excerpts import Timeline, choose_excerpts
+from asset.results.member_statistics import MemberStatistics
 from benchmarks.laid_motifs import with_random_motifs
 from tests.pages import Page, needs_libraries
 from tests.plot.made import poisson, untested
@@ -15,7 +16,7 @@ from tests.plot.made import poisson, untested
 def test_an_hour_of_300_neurons_with_50_motifs_takes_under_10_mb(monkeypatch):
     # To measure the members would take most of the time. Any numbers take as much room.
     members = Members(*np.random.default_rng(0).random((6, 30)))
-    monkeypatch.setattr("asset.results.survey.Survey.listed_members", lambda *_: members)
+    monkeypatch.setattr(MemberStatistics, "listed_members", lambda *_: members)
     source = html_report(with_random_motifs(untested(poisson(300, 5, 3600), 3600), 50, 30, 500))
     assert len(source.encode()) < 10_000_000
     assert "The whole recording" in Page(source).figures

@@ -7,7 +7,7 @@ import pytest
 import quantities as pq
 
 import asset
-from asset.results.knots import Paths
+from asset.results.knots import Knots
 from tests.walks import ACROSS, DELAYS, LINE, RING, TRIALS, WHOLE, arrivals, walked
 
 
@@ -89,7 +89,7 @@ def test_passages_are_those_of_a_plain_walk(period):
         # Many knots lie on a delay or on the seam, and some steps are pauses or whole turns.
         steps = rng.choice([-1.3, -0.25, -0.1, 0, 0.05, 0.2, 1], 8)
         knots = np.c_[np.cumsum(rng.uniform(0.1, 1, 9)), np.cumsum([0.05, *steps]).round(9)]
-        paths = Paths(np.array([0, 9]), *knots.T, period)
+        paths = Knots(np.array([0, 9]), *knots.T, period)
         _, members, times = paths.legs().passages(DELAYS)
         expected = arrivals(knots.tolist(), period)
         assert members.tolist() == [member for _, member in expected]

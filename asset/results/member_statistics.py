@@ -13,7 +13,7 @@ from asset.inference.members import Members
 from asset.model.activity import Activity
 from asset.model.paths import Paths
 from asset.model.table import MotifTable
-from asset.results import knots
+from asset.results.knots import Knots
 from asset.spikes.binning import BinnedSpikes
 from asset.spikes.frames import without_scan_order
 
@@ -22,8 +22,8 @@ def _laid_end_to_end(
     spikes: BinnedSpikes, table: MotifTable, motif: int
 ) -> tuple[Paths, np.ndarray]:
     """The paths that move, as the model has them, and the motif's occurrence that each is."""
-    own = knots.Paths.of(table, motif)
-    legs = knots.Paths(own.indptr, own.times, own.positions).legs()
+    own = Knots.of(table, motif)
+    legs = Knots(own.indptr, own.times, own.positions).legs()
     starts = spikes.trial_starts
     stops = starts + np.diff(spikes.trial_edges)
     which, trials = np.arange(len(legs.starts)), table.trials[table.onset_indptr[motif] :]
@@ -50,7 +50,7 @@ def _laid_end_to_end(
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
+class MemberStatistics:
     spikes: BinnedSpikes
     table: MotifTable
     _alignments: dict[int, Alignment | None] = field(default_factory=dict)
@@ -59,7 +59,7 @@ class Survey:
 
     def __reduce__(self) -> tuple[type, tuple[BinnedSpikes, MotifTable]]:
         """A copy measures anew."""
-        return Survey, (self.spikes, self.table)
+        return MemberStatistics, (self.spikes, self.table)
 
     @cached_property
     def activity(self) -> Activity:

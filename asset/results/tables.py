@@ -6,7 +6,7 @@ import numpy as np
 
 from asset.core.ranges import owners
 from asset.model.table import GroupTable, MotifTable
-from asset.results.survey import Survey
+from asset.results.member_statistics import MemberStatistics
 from asset.significance.null import SSEScores
 from asset.spikes.binning import BinnedSpikes
 from asset.steps.clusters import Clusters
@@ -97,10 +97,10 @@ def spike_columns(spikes: BinnedSpikes, table: MotifTable) -> Columns:
     }
 
 
-def neuron_columns(survey: Survey) -> Columns:
+def neuron_columns(statistics: MemberStatistics) -> Columns:
     """One row for each neuron that a motif lists."""
-    spikes, table = survey.spikes, survey.table
-    shares = map(survey.participation, range(len(table.scores)))
+    spikes, table = statistics.spikes, statistics.table
+    shares = map(statistics.participation, range(len(table.scores)))
     return {
         "motif": owners(table.member_indptr),
         "neuron": _ids(spikes, table.neurons),
@@ -110,11 +110,11 @@ def neuron_columns(survey: Survey) -> Columns:
     }
 
 
-def membership_columns(survey: Survey) -> Columns:
+def membership_columns(statistics: MemberStatistics) -> Columns:
     """One row for each motif and each neuron of the recording."""
-    spikes, table = survey.spikes, survey.table
+    spikes, table = statistics.spikes, statistics.table
     shape = len(table.scores), len(spikes.ids)
-    measured = np.reshape([survey.members(k) for k in range(shape[0])], (shape[0], 6, shape[1]))
+    measured = np.reshape([statistics.members(k) for k in range(shape[0])], (shape[0], 6, shape[1]))
     pvalues, qvalues, delays, margins, widths, shares = measured.swapaxes(0, 1).reshape(6, -1)
     listed = np.full((2, *shape), np.nan)
     listed[:, owners(table.member_indptr), table.neurons] = table.delays, table.widths

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from asset.core.cycles import wrapped
 from asset.model.fields import Line
 
 #: Fields are sought with Gaussian kernels of these multiples of the motif's usual width,
@@ -16,11 +17,10 @@ _NEARLY_ALL = 0.9
 
 def offsets_from(line: Line, positions: np.ndarray, centres: np.ndarray | float) -> np.ndarray:
     """How far positions lie after centres; in a cycle, the shorter way round."""
-    period, lags = line.size * line.step, positions - centres
-    return (lags + period / 2) % period - period / 2 if line.is_cycle else lags
+    return wrapped(positions - centres, line.size * line.step * line.is_cycle)
 
 
-class Kernel(NamedTuple):
+class GaussianKernel(NamedTuple):
     """A Gaussian at places that lie about its width apart."""
 
     width: float
@@ -78,8 +78,8 @@ class Coverage:
         return self._cumulative[owners, whole] + (cells - whole) * self.exposures[owners, whole]
 
     @cached_property
-    def kernels(self) -> list[Kernel]:
-        line, kernels = self.line, list[Kernel]()
+    def kernels(self) -> list[GaussianKernel]:
+        line, kernels = self.line, list[GaussianKernel]()
         shares = self.exposures / self._cumulative[:, -1:].clip(1e-300)
         for width in max(self.width, line.step) * np.array(_KERNELS):
             if not kernels or width <= _WIDEST * self.length:
@@ -89,12 +89,14 @@ class Coverage:
                 is_seen, places = self.seconds > 0, line.positions[cells]
                 is_crossed = is_seen @ weights > _NEARLY_ALL * weights.sum(axis=0)
                 kernels.append(
-                    Kernel(width, places, weights, shares @ weights, is_seen[:, cells], is_crossed)
+                    GaussianKernel(
+                        width, places, weights, shares @ weights, is_seen[:, cells], is_crossed
+                    )
                 )
         return kernels
 
 
-class Trace(NamedTuple):
+class AlignedTrain(NamedTuple):
     coverage: Coverage
     #: Of each spike: its occurrence, ascending, its position, and its share of its burst.
     owners: np.ndarray
@@ -105,7 +107,7 @@ class Trace(NamedTuple):
         """Over the spikes of each occurrence."""
         return np.bincount(self.owners, values, len(self.coverage.seconds))
 
-    def excess(self, kernel: Kernel, by_bursts: bool = False) -> np.ndarray:
+    def excess(self, kernel: GaussianKernel, by_bursts: bool = False) -> np.ndarray:
         """By occurrence and place, the spikes under the kernel beyond their share, or 0."""
         from scipy import sparse
 

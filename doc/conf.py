@@ -18,6 +18,7 @@ autodoc_preserve_defaults = True
 autodoc_typehints = "none"  # the docstrings give the types in words
 napoleon_google_docstring = False
 napoleon_use_ivar = True
+napoleon_use_param = False  # or "Other Parameters" would be merged with "Parameters"
 
 plot_formats = [("png", 110)]
 plot_html_show_formats = False

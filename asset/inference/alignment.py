@@ -1,7 +1,7 @@
 """Each neuron's spikes along a motif, on paths that were decoded without them.
 
 A path bends towards the spikes that it was decoded from, so they seem more precise and more
-reliable than they are. The neurons are therefore dealt into folds, and the occurrences are decoded
+reliable than they are. The neurons are therefore split into folds, and the occurrences are decoded
 anew without each fold. The likelihood is the same if all paths and fields move together, so a refit
 drifts, and its positions are put back on the clock of the given paths.
 """

@@ -70,8 +70,8 @@ class MotifTable:
 class GroupTable:
     """What was learnt on the way and is no sequence. None of it is tested."""
 
-    #: ``"assembly"``, ``"lag"``, or ``"unconfirmed"`` for an order that passed the first test but
-    #: that the refit could not hold.
+    #: ``"assembly"``, ``"lag"``, or ``"unconfirmed"`` for a significant template to which no
+    #: motif could be fitted.
     kinds: np.ndarray = no_texts()
     #: Of occurrences.
     counts: np.ndarray = no_ints()

@@ -63,8 +63,8 @@ def terms(result: Result) -> dict[str, str]:
     }
     if np.isfinite(result.explained.total):
         meanings["Explained"] = (
-            "How much better held-out spikes are foretold with the motif, in bits per spike of the "
-            "whole recording."
+            "How much better held-out spikes are predicted with the motif, in bits per spike of "
+            "the whole recording."
         )
     if np.isfinite(result.motif_table.jitters).all():
         meanings["Jitter"] = "The standard deviation of a neuron's spikes about their usual time."
@@ -97,7 +97,7 @@ def explained(result: Result, number: int | None = None) -> str:
     )
     bits = result.explained.total if number is None else result.explained.motifs[number]
     if np.isfinite(bits):
-        text += f" Held-out spikes are foretold better by {bits_text(bits)} bits per spike."
+        text += f" Held-out spikes are predicted better by {bits_text(bits)} bits per spike."
     if number is not None and spikes.has_trials:
         since = table.onsets[first:stop] - spikes.trial_starts[trials] * spikes.shared_clock
         where = (

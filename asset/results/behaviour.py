@@ -43,7 +43,7 @@ class Prediction(NamedTuple):
 
     #: For each sample, from the other occurrences. NaN outside the occurrences.
     values: np.ndarray
-    #: The share of the variance within occurrences that is foretold: 1 at best, about 0 by chance.
+    #: The share of the variance within occurrences that is predicted: 1 at best, about 0 by chance.
     r2: float
     #: The median absolute error, in the unit of the behaviour.
     error: float
@@ -147,7 +147,7 @@ def prediction(motif: Motif, times: Any, values: Any, period: Any, trials: Any) 
     errors = guesses - given[used]
     errors = errors if period is None else wrapped(errors, period)
     own, chance = (errors**2).sum(axis=1)
-    foretold = np.full(len(given), np.nan)
-    foretold[used] = guesses[0]
+    predicted = np.full(len(given), np.nan)
+    predicted[used] = guesses[0]
     r2 = 1 - own / chance if np.ptp(given[used]) else np.nan
-    return Prediction(foretold, float(r2), *np.median(np.abs(errors), axis=1).tolist())
+    return Prediction(predicted, float(r2), *np.median(np.abs(errors), axis=1).tolist())

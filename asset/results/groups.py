@@ -18,7 +18,7 @@ HEADING = "Groups that are no sequence (not tested)"
 KINDS = {
     "assembly": "neurons that fire together",
     "lag": "one set of neurons that fires after another",
-    "unconfirmed": "an order that passed the first test, but that the refit could not hold",
+    "unconfirmed": "a significant template to which no motif could be fitted",
 }
 #: Why a significant template is no motif.
 _FATES = {
@@ -36,7 +36,7 @@ class Group:
     ----------
     kind : str
         ``"assembly"``: they fire together. ``"lag"``: some fire after the others, in two steps.
-        ``"unconfirmed"``: an order that passed the first test, but that the refit could not hold.
+        ``"unconfirmed"``: a significant template to which no motif could be fitted.
     neurons : list
         The ids of its neurons.
     delays : Quantity

@@ -40,7 +40,7 @@ MOTIF_TABLES = "motifs", "occurrences", "neurons", "motif_spikes"
 
 
 class Explained(NamedTuple):
-    """How much better held-out spikes are foretold, in bits per spike of the whole recording.
+    """How much better held-out spikes are predicted, in bits per spike of the whole recording.
 
     It is NaN where it was not measured: for matches, and in results from before release 0.3.
     """
@@ -288,7 +288,7 @@ class Result:
         period: float | None = None,
         trials: Any = None,
     ) -> behaviour.Prediction:
-        """How well the position in a motif foretells behaviour, on held-out occurrences.
+        """How well the position in a motif predicts behaviour, on held-out occurrences.
 
         Parameters
         ----------

@@ -113,7 +113,7 @@ def test_what_was_explained():
     n_own = len(result.motifs[0].spike_times)
     assert explained(result) == (
         f"The occurrences fill 24 % of the time, and {100 * n_own / (n_own + 12):.0f} % of all "
-        "spikes are their own. Held-out spikes are foretold better by 0.25 bits per spike."
+        "spikes are their own. Held-out spikes are predicted better by 0.25 bits per spike."
     )
     late = walked([PAUSING], trials=[[0, 2], [3.5, 9]])
     assert "1 of the 2 trials, and the middle half of them begin 500 ms after" in explained(late, 0)

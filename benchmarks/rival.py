@@ -1,9 +1,12 @@
-"""seqNMF (Mackevicius, Bahle et al. 2019), and the data on which it is compared."""
+"""seqNMF (Mackevicius, Bahle et al. 2019), PP-Seq (Williams et al. 2020), and data for both."""
 
+import contextlib
 import importlib
 import importlib.util
+import io
 import sys
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -64,26 +67,58 @@ def members_f1(motif: Any, planted: simulate.Planted) -> float:
     return 2 * shared / (len(motif.neurons) + len(planted.neurons))
 
 
-def _load() -> Any:
+#: From counts of neurons by bins, a length in bins and a seed to the strengths of two factors.
+Factoriser = Callable[[np.ndarray, int, int], np.ndarray]
+
+
+def _seqnmf() -> Factoriser:
     # The package's own first file needs pkg_resources, which setuptools no longer has.
     if (spec := importlib.util.find_spec("seqnmf")) is None:
         raise ModuleNotFoundError("this comparison needs: pip install seqnmf==0.1.2")
     sys.modules.setdefault("seqnmf", importlib.util.module_from_spec(spec))
-    return importlib.import_module("seqnmf.seqnmf").seqnmf
+    seqnmf = importlib.import_module("seqnmf.seqnmf").seqnmf
+
+    def factorise(counts: np.ndarray, length: int, seed: int) -> np.ndarray:
+        np.random.seed(seed)  # it draws from the global generator
+        return seqnmf(ndimage.gaussian_filter1d(counts, 1), K=2, L=length, Lambda=0.001)[1]
+
+    return factorise
 
 
-def seqnmf(spikes: Any, truths: list[simulate.Planted], seed: int) -> tuple[float, float]:
-    """Its mean F1 and CPU seconds, told the number of sequences and the longest one's length.
+def _ppseq() -> Factoriser:
+    """Installed from the repository ``lindermanlab/ppseq-pytorch``. The priors are its demo's."""
+    import torch
+    from ppseq.model import PPSeq
+
+    torch.set_num_threads(1)
+
+    def factorise(counts: np.ndarray, length: int, seed: int) -> np.ndarray:
+        torch.manual_seed(seed)
+        data, fits = torch.tensor(counts, dtype=torch.float32), []
+        for _ in range(3):  # the likeliest of three starts
+            model = PPSeq(2, len(counts), length, 1.5, 0.2, 1, 0.1, 1.2, 0.1, torch.device("cpu"))
+            with contextlib.redirect_stdout(io.StringIO()):  # its progress bar
+                fits.append(model.fit(data, num_iter=100))
+        return max(fits, key=lambda fit: fit[0][-1])[1].numpy()
+
+    return factorise
+
+
+PEERS = {"seqNMF": _seqnmf, "PP-Seq": _ppseq}
+
+
+def peer_f1(
+    load: Callable[[], Factoriser], spikes: Any, truths: list[simulate.Planted], seed: int
+) -> tuple[float, float]:
+    """A peer's mean F1 and CPU seconds, told the number of sequences and the longest one's length.
 
     Each sequence gets the factor, the threshold and the shift that suit it best.
     """
-    factorise, edges = _load(), np.arange(0, SECONDS + BIN / 2, BIN)
+    factorise, edges = load(), np.arange(0, SECONDS + BIN / 2, BIN)
     longest = max((each.stops - each.onsets).max().item() for each in truths)
-    length = round(longest / BIN) + 7
-    np.random.seed(seed)  # it draws from the global generator
-    start = time.process_time()
+    length, start = round(longest / BIN) + 7, time.process_time()
     counts = np.array([np.histogram(train.magnitude, edges)[0] for train in spikes.values()], float)
-    loadings = factorise(ndimage.gaussian_filter1d(counts, 1), K=2, L=length, Lambda=0.001)[1]
+    loadings = factorise(counts, length, seed)
     seconds, candidates = time.process_time() - start, []
     for loading in loadings:
         peaks = signal.find_peaks(loading, distance=length // 2)[0]

@@ -4,6 +4,7 @@ import argparse
 import json
 import multiprocessing
 import os
+import subprocess
 import time
 from pathlib import Path
 
@@ -15,12 +16,25 @@ from benchmarks.validation.cells import SECTIONS, run_job
 RESULTS = Path(__file__).with_name("results.json")
 
 
+def package_commit() -> str:
+    """The last commit that changed the package, which must hold no other change."""
+
+    def git(*words: str) -> str:
+        folder = Path(__file__).parents[2]
+        return subprocess.check_output(["git", *words, "--", "asset"], cwd=folder, text=True)
+
+    if git("status", "--porcelain"):
+        raise SystemExit("the package has changes that are not committed")
+    return git("log", "-1", "--format=%h").strip()
+
+
 def run(sections: list[str], results: dict, arguments: argparse.Namespace) -> None:
     """Add seeds to ``results``. They are counted in order, so a time limit favours no outcome."""
-    jobs = []
+    jobs, commit, commits = [], package_commit(), results.setdefault("commits", {})
     for section in sections:
-        if not arguments.resume:
+        if not arguments.resume or commits.get(section) != commit:
             results.pop(section, None)
+        commits[section] = commit
         for name, cell in SECTIONS[section].items():
             counts = results.setdefault(section, {}).setdefault(name, {"seeds": 0})
             jobs += [(section, name, seed) for seed in range(counts["seeds"], cell.seeds)]
@@ -48,7 +62,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", help=f"by default all of {', '.join(SECTIONS)}")
     parser.add_argument("--results", type=Path, default=RESULTS, help="the file of counts")
-    parser.add_argument("--resume", action="store_true", help="keep the seeds already counted")
+    parser.add_argument("--resume", action="store_true", help="keep the seeds of this commit")
     parser.add_argument("--processes", type=int, default=thread_count())
     parser.add_argument("--seconds", type=float, default=1e6, help="stop after this long")
     parser.add_argument("--page", action="store_true", help="run nothing, only write the page")
@@ -68,7 +82,11 @@ def main() -> None:
             ]
             arguments.results.write_text("{\n" + ",\n".join(lines) + "\n}\n")
     if arguments.page or arguments.results == RESULTS:
-        page.write(results)
+        commits = results.get("commits", {})
+        newest = commits.get((arguments.sections or list(SECTIONS))[0])
+        if stale := [each for each in SECTIONS if not newest or commits.get(each) != newest]:
+            raise SystemExit(f"the page is made from one commit. Run these too: {' '.join(stale)}")
+        page.write(results, newest)
 
 
 if __name__ == "__main__":

@@ -19,7 +19,8 @@ from asset import simulate
 from asset.significance.reversal import sign_flip_pvalue
 from benchmarks import defaults, peer, recordings, replay, rival
 from benchmarks.validation import matches, steadiness, varied
-from benchmarks.validation.fresh import FRESH, WITHOUT_ORDER, fresh_background
+from benchmarks.validation.fresh import FRESH, WITHOUT_ORDER, recording_of
+from benchmarks.validation.unseen import UNSEEN
 from benchmarks.workloads import CLUSTERING, KERNEL_WIDTH, SMALL, THRESHOLDS, real_recordings
 
 #: Numbers add up over the seeds, and lists are joined.
@@ -64,8 +65,8 @@ def _generator(seed: int, purpose: int) -> np.random.Generator:
 def _background(name: str, seconds: float, seed: int) -> Any:
     if name in varied.IRREVERSIBLE:
         return varied.IRREVERSIBLE[name](seconds, _generator(seed, 0))
-    if name in FRESH:
-        return fresh_background(name, seconds, _generator(seed, 0))
+    if draw := (FRESH | UNSEEN).get(name):
+        return recording_of(draw(seconds, _generator(seed, 0)), seconds)
     kind, hertz = (BACKGROUNDS | OTHER_RATES)[name]
     hertz = hertz if seconds <= 10 else MINUTES_RATE if seconds <= 120 else LONG_RATE
     return simulate.background(kind, 100, hertz * pq.Hz, seconds * pq.s, rng=_generator(seed, 0))
@@ -219,7 +220,7 @@ def _load_kernels() -> None:
     defaults.warm_up("cpu")
 
 
-def beside_seqnmf(row: str, seed: int) -> Counts:
+def beside_peers(row: str, seed: int) -> Counts:
     _load_kernels()
     spikes, truths = rival.two_sequences(row, _generator(seed, 3))
     start = time.process_time()
@@ -228,8 +229,10 @@ def beside_seqnmf(row: str, seed: int) -> Counts:
         time.process_time() - start,
         np.mean([_best_f1(result, each)[0] for each in truths]),
     )
-    theirs = rival.seqnmf(spikes, truths, seed)
-    return {"f1": f1, "seconds": seconds, "their f1": theirs[0], "their seconds": theirs[1]}
+    counts = {"f1": f1, "seconds": seconds}
+    for name, run in rival.PEERS.items():
+        counts[f"{name} f1"], counts[f"{name} seconds"] = rival.peer_f1(run, spikes, truths, seed)
+    return counts
 
 
 @functools.cache
@@ -327,13 +330,15 @@ SECTIONS: dict[str, dict[str, Cell]] = {
     },
     "fresh-10s": {name: Cell(50, null, (name, 10)) for name in FRESH},
     "fresh-120s": {name: Cell(8, null, (name, 120)) for name in FRESH},
+    "unseen-10s": {name: Cell(20, null, (name, 10)) for name in UNSEEN},
+    "unseen-120s": {name: Cell(8, null, (name, 120)) for name in UNSEEN},
     "kinds": {
         f"{name} {background}": Cell(8, kind, (name, background, (100, 120, None)))
         for name in simulate.SEQUENCES
         for background in ("cortex", "cortex_assemblies")
     },
     "kinds-long": {"jittered": Cell(4, kind, ("jittered", "cortex_assemblies", (300, 900, 100)))},
-    "seqnmf": {row: Cell(4, beside_seqnmf, (row,)) for row in rival.ROWS},
+    "peers": {row: Cell(2, beside_peers, (row,)) for row in rival.ROWS},
     "tracks": {
         "linear track": Cell(3, track, ("linear_track", None)),
         "Achilles": Cell(3, track, ("achilles", None)),

@@ -1,4 +1,4 @@
-"""Backgrounds on which the method was not tuned, but for ``oscillators``. None holds a sequence."""
+"""Backgrounds beside those of the package's simulator. None holds a sequence."""
 
 from collections.abc import Callable
 
@@ -16,16 +16,16 @@ Generator = np.random.Generator
 Trains = list[np.ndarray]
 
 
-def _poisson(hertz: float, seconds: float, generator: Generator) -> np.ndarray:
+def poisson_times(hertz: float, seconds: float, generator: Generator) -> np.ndarray:
     return generator.uniform(0, seconds, generator.poisson(hertz * seconds))
 
 
-def _known(kind: str, hertz: float, seconds: float, generator: Generator) -> Trains:
+def known_trains(kind: str, hertz: float, seconds: float, generator: Generator) -> Trains:
     recording = simulate.background(kind, N_NEURONS, hertz * pq.Hz, seconds * pq.s, rng=generator)
     return [recording[k].magnitude for k in generator.permutation(N_NEURONS)]
 
 
-def _joined(*layers: Trains) -> Trains:
+def joined(*layers: Trains) -> Trains:
     return [np.concatenate(parts) for parts in zip(*layers, strict=True)]
 
 
@@ -33,8 +33,8 @@ def _events(
     times: np.ndarray, chances: np.ndarray, lags: Callable[[int], np.ndarray], generator: Generator
 ) -> Trains:
     """Each neuron joins each event with a chance of its own, at a lag drawn anew."""
-    joined = [times[generator.random(len(times)) < chance] for chance in chances]
-    return [own + lags(len(own)) for own in joined]
+    taken = [times[generator.random(len(times)) < chance] for chance in chances]
+    return [own + lags(len(own)) for own in taken]
 
 
 def _groups(
@@ -42,16 +42,16 @@ def _groups(
 ) -> Trains:
     def group() -> Trains:
         chances = (generator.random(N_NEURONS) < 0.2) * generator.uniform(0.4, 1, N_NEURONS)
-        times = _poisson(hertz, seconds, generator)
+        times = poisson_times(hertz, seconds, generator)
         return _events(times, chances, lambda n: generator.normal(0, spread, n), generator)
 
-    return _joined(*(group() for _ in range(count)))
+    return joined(*(group() for _ in range(count)))
 
 
 def overlapping_assemblies(seconds: float, generator: Generator) -> Trains:
     """Ten unreliable groups that share neurons, on a rhythm with bursts."""
     groups = _groups(10, 0.7, generator.uniform(0.002, 0.02), seconds, generator)
-    return _joined(groups, _known("rhythm_bursts", 3, seconds, generator))
+    return joined(groups, known_trains("rhythm_bursts", 3, seconds, generator))
 
 
 def latent_factors(seconds: float, generator: Generator) -> Trains:
@@ -70,10 +70,10 @@ def latent_factors(seconds: float, generator: Generator) -> Trains:
 
 def network_bursts(seconds: float, generator: Generator) -> Trains:
     """As on an electrode array: all neurons start at once and fade, each with its own gain."""
-    times, gains = _poisson(0.4, seconds, generator), generator.lognormal(1, 0.7, N_NEURONS)
+    times, gains = poisson_times(0.4, seconds, generator), generator.lognormal(1, 0.7, N_NEURONS)
     onsets = [np.repeat(times, generator.poisson(gain, len(times))) for gain in gains]
     bursts = [own + generator.gamma(1.5, 0.06, len(own)) for own in onsets]
-    return _joined(bursts, _known("unequal_rates", 1, seconds, generator))
+    return joined(bursts, known_trains("unequal_rates", 1, seconds, generator))
 
 
 def oscillators(seconds: float, generator: Generator) -> Trains:
@@ -89,8 +89,8 @@ def oscillators(seconds: float, generator: Generator) -> Trains:
 
 def adapting_bursts(seconds: float, generator: Generator) -> Trains:
     """Bursts whose intervals lengthen, in groups and in up states."""
-    events = _joined(
-        _groups(4, 0.5, 0.003, seconds, generator), _known("up_down", 1, seconds, generator)
+    events = joined(
+        _groups(4, 0.5, 0.003, seconds, generator), known_trains("up_down", 1, seconds, generator)
     )
     lags = np.array([0, 0.003, 0.008, 0.017, 0.033])
     kept = [generator.integers(1, 6, (len(own), 1)) > np.arange(5) for own in events]
@@ -99,8 +99,8 @@ def adapting_bursts(seconds: float, generator: Generator) -> Trains:
 
 def calcium(seconds: float, generator: Generator) -> Trains:
     """Groups, each event seen at the next scan of a microscope at 15 Hz, and at a few more."""
-    events = _joined(
-        _groups(5, 0.3, 0.02, seconds, generator), _known("drift", 0.3, seconds, generator)
+    events = joined(
+        _groups(5, 0.3, 0.02, seconds, generator), known_trains("drift", 0.3, seconds, generator)
     )
     trains = []
     for own, offset in zip(events, generator.random(N_NEURONS), strict=True):
@@ -112,14 +112,14 @@ def calcium(seconds: float, generator: Generator) -> Trains:
 
 def coming_and_going(seconds: float, generator: Generator) -> Trains:
     """Each unit is held for a part of the recording only, as when a probe drifts."""
-    trains = _known("cortex_assemblies", 4, seconds, generator)
+    trains = known_trains("cortex_assemblies", 4, seconds, generator)
     spans = np.sort(generator.uniform(-0.3, 1.3, (N_NEURONS, 2))) * seconds
     return [own[(own > a) & (own < b)] for own, (a, b) in zip(trains, spans, strict=True)]
 
 
 def synaptic_pairs(seconds: float, generator: Generator) -> Trains:
     """In 30 pairs, one neuron drives the other with a lag of 2 to 4 ms."""
-    trains = _known("cortex", 4, seconds, generator)
+    trains = known_trains("cortex", 4, seconds, generator)
     for k in range(30):
         driven = trains[k][generator.random(len(trains[k])) < 0.3]
         lags = generator.normal(generator.uniform(0.002, 0.004), 0.0005, len(driven))
@@ -131,7 +131,7 @@ def mixture(seconds: float, generator: Generator) -> Trains:
     """Any three of the package's backgrounds that are not in frames, at 2 Hz each."""
     kinds = [kind for kind in WITHOUT_ORDER if kind != "scan_order"]
     chosen = generator.choice(kinds, 3, replace=False)
-    return _joined(*(_known(str(kind), 2, seconds, generator) for kind in chosen))
+    return joined(*(known_trains(str(kind), 2, seconds, generator) for kind in chosen))
 
 
 def staggered_clocks(seconds: float, generator: Generator) -> Trains:
@@ -140,23 +140,23 @@ def staggered_clocks(seconds: float, generator: Generator) -> Trains:
     for hertz in np.where(np.arange(N_NEURONS) % 3, generator.uniform(3, 12, N_NEURONS), 5):
         gaps = generator.gamma(45, 1 / (45 * hertz), int(1.2 * hertz * (seconds + 9)))
         trains.append(np.cumsum(gaps) - generator.uniform(4, 5))
-    return _joined(trains, _groups(3, 0.3, 0.005, seconds, generator))
+    return joined(trains, _groups(3, 0.3, 0.005, seconds, generator))
 
 
 def sleep_and_waking(seconds: float, generator: Generator) -> Trains:
     """Each neuron has a rate of its own in each of two states; one has ripples, one a rhythm."""
-    switches = np.sort(_poisson(0.15, seconds, generator))
+    switches = np.sort(poisson_times(0.15, seconds, generator))
     ripples = _events(
-        _poisson(1.5, seconds, generator),
+        poisson_times(1.5, seconds, generator),
         generator.beta(1, 2, N_NEURONS),
         lambda n: generator.laplace(0, 0.015, n),
         generator,
     )
     states = (
-        _joined(_known("cortex", 3, seconds, generator), ripples),
-        _known("rhythm_bursts", 4, seconds, generator),
+        joined(known_trains("cortex", 3, seconds, generator), ripples),
+        known_trains("rhythm_bursts", 4, seconds, generator),
     )
-    return _joined(
+    return joined(
         *(
             [own[switches.searchsorted(own) % 2 == k] for own in trains]
             for k, trains in enumerate(states)
@@ -167,7 +167,7 @@ def sleep_and_waking(seconds: float, generator: Generator) -> Trains:
 def stimulus_tuning(seconds: float, generator: Generator) -> Trains:
     """One of eight stimuli in random order, for 250 ms each; every neuron prefers some."""
     shown, trains = generator.integers(8, size=int(4 * seconds) + 1), []
-    for own in _known("gamma", 20, seconds, generator):
+    for own in known_trains("gamma", 20, seconds, generator):
         tuning = np.exp(2.5 * (np.cos(np.pi / 4 * shown - generator.uniform(0, 2 * np.pi)) - 1))
         trains.append(own[generator.random(len(own)) < tuning[(4 * own).astype(int)]])
     return trains
@@ -192,6 +192,6 @@ FRESH = {
 }
 
 
-def fresh_background(name: str, seconds: float, generator: Generator) -> asset.Recording:
-    trains = [own[(own >= 0) & (own < seconds)] * pq.s for own in FRESH[name](seconds, generator)]
-    return asset.Recording(dict(enumerate(trains)), 0 * pq.s, seconds * pq.s)
+def recording_of(trains: Trains, seconds: float) -> asset.Recording:
+    inside = [own[(own >= 0) & (own < seconds)] * pq.s for own in trains]
+    return asset.Recording(dict(enumerate(inside)), 0 * pq.s, seconds * pq.s)

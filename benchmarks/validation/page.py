@@ -4,6 +4,7 @@ import collections
 import textwrap
 from pathlib import Path
 
+from benchmarks.rival import PEERS
 from benchmarks.validation.cells import (
     CURVE_REPEATS,
     CURVES,
@@ -17,6 +18,7 @@ from benchmarks.validation.cells import (
 from benchmarks.validation.fresh import FRESH
 from benchmarks.validation.matches import LEVELS
 from benchmarks.validation.steadiness import RECORDINGS, agreement
+from benchmarks.validation.unseen import UNSEEN
 from benchmarks.workloads import CLUSTERING, SMALL, THRESHOLDS
 
 DOC = Path(__file__).parents[2] / "doc"
@@ -27,8 +29,6 @@ AXES = {
     "rate": "background rate (Hz)",
 }
 RELIABLE = 0.8
-#: The recordings that were first opened once the method was fixed.
-UNSEEN = "striatum", "taps"
 PAGE = Path(__file__).with_name("page.rst.in")
 
 
@@ -235,7 +235,7 @@ def draw(cells: dict) -> None:
     figure.savefig(DOC / "validation.png", dpi=130, metadata={"Software": None})
 
 
-def write(results: dict) -> None:
+def write(results: dict, commit: str) -> None:
     def at(section: str, name: str) -> dict:
         return results.get(section, {}).get(name, {})
 
@@ -251,14 +251,17 @@ def write(results: dict) -> None:
         ]
         for name in NULLS | OTHER_RATES
     ]
-    fresh = [[name, *(reported(f"fresh-{s}s", name) for s in (10, 120))] for name in FRESH]
+    fresh, unseen = (
+        [[name, *(reported(f"{prefix}-{s}s", name) for s in (10, 120))] for name in names]
+        for prefix, names in (("fresh", FRESH), ("unseen", UNSEEN))
+    )
     kinds = [kind_row(name, at("kinds", name)) for name in SECTIONS["kinds"]]
     long = "jittered, 100 times in 15 minutes of 300 neurons cortex_assemblies"
     kinds.append(kind_row(long, at("kinds-long", "jittered")))
-    columns = ("f1", 2), ("their f1", 2), ("seconds", 2), ("their seconds", 2)
+    prefixes = "", *(f"{name} " for name in PEERS)
+    columns = [f"{prefix}{key}" for key in ("f1", "seconds") for prefix in prefixes]
     rival = [
-        [name, *(mean(at("seqnmf", name), *each) for each in columns)]
-        for name in SECTIONS["seqnmf"]
+        [name, *(mean(at("peers", name), key) for key in columns)] for name in SECTIONS["peers"]
     ]
     power = [
         [
@@ -280,7 +283,6 @@ def write(results: dict) -> None:
     ]
     real = [[*name.split(), real_cell(name, at("real", name))] for name in SECTIONS["real"]]
     known = [known_row(*each) for each in results.get("known", {}).items()]
-    unseen = [row for row in known if row[0].startswith(UNSEEN)]
     steady = ["recording", "right answer", "seeds right", "motifs", "agreement", "worst p"]
     varied = [
         [name, fraction(counts, "exact", low=0.9), mean(counts, "times"), mean(counts, "members")]
@@ -298,8 +300,10 @@ def write(results: dict) -> None:
         **replay_tables(results),
         minutes_rate=MINUTES_RATE,
         long_rate=LONG_RATE,
-        known=table(steady, [row for row in known if row not in unseen]),
-        unseen=table(steady, unseen),
+        commit=commit,
+        known=table(steady, known),
+        unseen=table(["background", "10 s", "2 min"], unseen),
+        unseen_summary=null_summary(results, "unseen"),
         varied=table(["sequence", "exact", "F1 of times", "F1 of members"], varied),
         irreversible=table(["structure", "reported"], irreversible),
         second=reported("second", "crisp"),
@@ -307,8 +311,8 @@ def write(results: dict) -> None:
         tracks=table(laps, track_rows(results.get("tracks", {}))),
         real=table(["recording", "treatment", "result"], real),
         kinds=table(["sequence", "background", "exact", "F1 of times", "F1 of members"], kinds),
-        rival=table(["change", "F1", "seqNMF's", "seconds", "seqNMF's"], rival),
-        rival_seeds=min(at("seqnmf", name).get("seeds", 0) for name in SECTIONS["seqnmf"]),
+        rival=table(["change", "F1", *PEERS, "seconds", *PEERS], rival),
+        rival_seeds=min(at("peers", name).get("seeds", 0) for name in SECTIONS["peers"]),
         null=table(["background", *lengths], null),
         quarter=reported("null-long", "15 minutes"),
         hour=reported("null-long", "1 hour"),

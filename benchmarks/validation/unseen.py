@@ -1,0 +1,77 @@
+"""Backgrounds without a sequence that were written once the method was frozen.
+
+A method that is changed after seeing one of these moves it to ``fresh.py``.
+"""
+
+import numpy as np
+
+from benchmarks.validation.fresh import (
+    N_NEURONS,
+    Generator,
+    Trains,
+    joined,
+    known_trains,
+    poisson_times,
+)
+
+
+def transients(seconds: float, generator: Generator) -> Trains:
+    """Six stimuli at random times. All neurons that like one answer at once, and then adapt."""
+    times = poisson_times(1.5, seconds, generator)
+    shown, answers = generator.integers(6, size=len(times)), []
+    for means in generator.gamma(0.4, 4, (N_NEURONS, 6)):
+        own = np.repeat(times, generator.poisson(means[shown]))
+        is_late = generator.random(len(own)) < 0.4
+        answers.append(own + generator.exponential(np.where(is_late, 0.2, 0.015)))
+    return joined(answers, known_trains("bursts", 2, seconds, generator))
+
+
+def diffusing_bump(seconds: float, generator: Generator) -> Trains:
+    """Neurons are tuned to an angle that takes a random walk, by 3 radians in a second."""
+    step = 0.002
+    angles = np.cumsum(generator.normal(0, 3 * step**0.5, round(seconds / step)))
+    trains = []
+    for preferred in generator.uniform(0, 2 * np.pi, N_NEURONS):
+        rates = 0.5 + 20 * np.exp(6 * (np.cos(angles - preferred) - 1))
+        steps = np.repeat(np.arange(len(rates)), generator.poisson(rates * step))
+        trains.append((steps + generator.random(len(steps))) * step)
+    return trains
+
+
+def chewing(seconds: float, generator: Generator) -> Trains:
+    """Bouts of an artefact at about 6 Hz, which each unit picks up with a chance of its own."""
+    starts = poisson_times(0.15, seconds, generator)
+    bites = (
+        starts[:, None] + np.cumsum(generator.normal(1 / 6, 0.01, (len(starts), 15)), 1)
+    ).ravel()
+    picked = [bites[generator.random(len(bites)) < p] for p in generator.beta(1, 2, N_NEURONS)]
+    artefacts = [generator.normal(own, 0.001) for own in picked]
+    return joined(artefacts, known_trains("cortex", 3, seconds, generator))
+
+
+def two_rhythms(seconds: float, generator: Generator) -> Trains:
+    """Two areas, each in step with a rhythm of its own near 8 Hz, so that their lag drifts."""
+    trains = []
+    for hertz in 7.6, 8.3:
+        beats = np.cumsum(generator.normal(1, 0.05, int(2 * hertz * seconds) + 9)) / hertz - 0.5
+        for mean in generator.lognormal(-1, 0.6, N_NEURONS // 2):
+            trains.append(
+                generator.normal(np.repeat(beats, generator.poisson(mean, len(beats))), 0.02)
+            )
+    return trains
+
+
+def sorting_errors(seconds: float, generator: Generator) -> Trains:
+    """Each of 50 bursting cells is split into two units: first spikes, and those that follow."""
+    trains = []
+    for own in known_trains("cortex_assemblies", 3, seconds, generator)[: N_NEURONS // 2]:
+        own = np.sort(own)
+        follows = np.diff(own, prepend=-1) < 0.015
+        trains += [own[~follows], own[follows]]
+    return trains
+
+
+UNSEEN = {
+    draw.__name__: draw
+    for draw in (transients, diffusing_bump, chewing, two_rhythms, sorting_errors)
+}

@@ -1,5 +1,6 @@
 """One motif for each sequence, out of the many candidates that show it."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -82,6 +83,12 @@ def _is_turn_of(fit: Fitted, cycle: Fitted) -> bool:
     return is_within and cycle.shift_of(fit) is not None
 
 
+def _is_done(fit: Fitted, fits: Sequence[Fitted]) -> bool:
+    """Whether another turn would give it again, since no other has a claim on its members."""
+    others = (each.motif.likelihood.neurons for each in fits if each is not fit)
+    return fit.draft.is_fixed_point and not any(map(fit.motif.likelihood.count_shared, others))
+
+
 def _worth_adding(offered: Sequence[Fitted], others: Sequence[Fitted]) -> list[Fitted]:
     taken = list[Fitted]()
     for fit in offered:
@@ -136,7 +143,9 @@ class Choice:
         """After turns in which each is fitted to the occurrences that it wins."""
         for turn in range(n_turns + 1):
             if turn:
-                fits = self.refitter.turn([each.draft for each in fits])
+                is_done = [_is_done(each, [*fits, *fixed]) for each in fits]
+                drafts = [a.draft for a, b in zip(fits, is_done, strict=True) if not b]
+                fits = [*itertools.compress(fits, is_done), *self.refitter.turn(drafts)]
             won = _sharing([each.motif for each in fits], [each.motif for each in fixed])
             fits = [a.with_motif(b) for a, b in zip(fits, won, strict=True) if len(b.paths) >= 2]
         return fits

@@ -50,6 +50,8 @@ class Draft:
     is_rigid: bool = False
     #: It is not fitted to the occurrences that these win.
     rivals: Sequence[Motif] = ()
+    #: Whether the last turn gave the occurrences that it started from, and as many peaks.
+    is_fixed_point: bool = False
 
     @classmethod
     def of(cls, candidate: Candidate, activity: Activity) -> Self:
@@ -112,7 +114,8 @@ class Fitted(NamedTuple):
 
     def with_motif(self, motif: Motif) -> "Fitted":
         """With some of its occurrences."""
-        return Fitted(motif, replace(self.draft, paths=motif.paths))
+        is_fixed = self.draft.is_fixed_point and len(motif.paths) == len(self.motif.paths)
+        return Fitted(motif, replace(self.draft, paths=motif.paths, is_fixed_point=is_fixed))
 
     def with_fixed_ends(self) -> "Fitted":
         (width, _, _, low, high), (lower, upper) = self.draft.prior, self.draft.bounds
@@ -224,7 +227,11 @@ class Refitter:
                 prior, kept = motif.fields.prior, (2 / len(motif.paths)) ** 1.5
                 width = prior.width * max(draft.prior.width / prior.width, 1) ** kept
                 prior = prior._replace(width=width)
-                fitted.append(Fitted(motif, replace(draft, paths=motif.paths, prior=prior)))
+                is_fixed = prior.n_peaks == draft.prior.n_peaks and motif.paths.are_near(
+                    draft.paths, 2 * width
+                )
+                after = replace(draft, paths=motif.paths, prior=prior, is_fixed_point=is_fixed)
+                fitted.append(Fitted(motif, after))
         return fitted
 
     def _parts(self, whole: Fitted) -> list[Draft] | None:

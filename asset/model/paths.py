@@ -63,6 +63,11 @@ class Paths:
         """Of ``times`` or ``positions``, rows of each path's first and last."""
         return np.column_stack([column[self.indptr[:-1], 0], column[self.indptr[1:] - 1, 1]])
 
+    def are_near(self, other: "Paths", seconds: float) -> bool:
+        """Whether they are as many, and start and stop within this time of the others."""
+        mine, theirs = self.ends(self.times), other.ends(other.times)
+        return len(mine) == len(theirs) and bool((np.abs(mine - theirs) < seconds).all())
+
     def sums(self, values: np.ndarray) -> np.ndarray:
         """Over the segments of each path."""
         return np.bincount(self.owners, values, len(self))

@@ -10,11 +10,16 @@ from tests.planted import detect
 
 def test_songbird(data_folder):
     ids, times = np.loadtxt(data_folder / "songbird" / "songbird_spikes.txt").T
-    result = detect((times * pq.s, ids))
-    assert result.settings["bin_size"] == pytest.approx(1 / 30)
-    [motif] = result.motifs
-    assert 18 <= len(motif.onsets) <= 20
-    assert motif.pvalue <= 0.001
+    counts = []
+    for seed in range(9):
+        result = detect((times * pq.s, ids), rng=seed)
+        assert result.settings["bin_size"] == pytest.approx(1 / 30)
+        [motif] = result.motifs
+        assert motif.pvalue <= 0.001
+        counts.append(len(motif.onsets))
+    # Two of its 19 songs are cut short, and some seeds lose them.
+    assert np.median(counts) >= 18
+    assert 17 <= min(counts) <= max(counts) <= 20
     shifts = np.random.default_rng(0).integers(30, 636, 100)[ids.astype(int)]
     assert not detect(((np.round(30 * times) + shifts) % 667 / 30 * pq.s, ids)).motifs
 

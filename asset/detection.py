@@ -20,10 +20,11 @@ from asset.search.candidates import MOST_PIXELS, Scan
 from asset.search.footprint import Allowance, Footprint, binning_within
 from asset.search.searcher import Searcher
 from asset.search.sses import SSETest
+from asset.search.task_bytes import scale_bound
 from asset.search.testing import TestedSearch
 from asset.spikes.binning import BinnedSpikes, bin_spikes
 from asset.spikes.frames import without_scan_order
-from asset.spikes.grid import DEFAULT_BIN_SIZE, bin_by_default
+from asset.spikes.grid import bin_by_default
 from asset.spikes.rates import half_width
 from asset.spikes.units import duration
 from asset.steps.clustering import check_cluster_settings
@@ -140,8 +141,8 @@ def detect(
     alpha, n_surrogates = _check_alpha(alpha, n_surrogates)
     lengths, seed = _check_durations(durations), random_seed(rng, draw=alpha is not None)
     window = {"trials": trials, "t_start": t_start, "t_stop": t_stop}
-    width = DEFAULT_BIN_SIZE if bin_size is None else duration(bin_size, "bin_size")
-    with binning_within(Allowance.of(max_memory), spikes, alpha is not None, width) as spikes:
+    task = None if alpha is None else scale_bound(lengths)
+    with binning_within(Allowance.of(max_memory), spikes, task) as spikes:
         if bin_size is None:
             binned = bin_by_default(spikes, alpha is None, **window)
         else:
@@ -174,13 +175,13 @@ def detect(
         automatic = [alpha is not None and value is None for value in (thresholds, kernel_width)]
         seed = searcher.identify(binned.raster, settings | {"automatic": automatic}, seed)
         if alpha is None:
-            searcher.admit(Footprint.of(spikes, False, binned.bin_size, binned.raster))
+            searcher.admit(Footprint.of(spikes, task, binned))
             scan = Scan(searcher, test, clustering, first)
             searcher.expect(scan.pairs(binned.raster))
             return Result(binned, settings, None, library_versions(), scan.clusters(binned.raster))
         binned, times, resolution = without_scan_order(binned, bin_size is None)
         width, (test, settings) = binned.bin_size, in_bins(binned.bin_size)
-        searcher.admit(Footprint.of(spikes, True, width, binned.raster))
+        searcher.admit(Footprint.of(spikes, task, binned))
         scan = Scan(searcher, test, clustering, binned.first_columns(max_lag))
         _warn_if_untestable(scan, binned)
         if thresholds is None:

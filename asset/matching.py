@@ -24,10 +24,11 @@ from asset.results.templates import join_templates
 from asset.search.footprint import Allowance, Footprint, binning_within
 from asset.search.matches import default_shuffles, search_templates
 from asset.search.searcher import Searcher
+from asset.search.task_bytes import stretch_bound
 from asset.spikes.binning import BinnedSpikes
 from asset.spikes.doubts import warn_of_events_outside
 from asset.spikes.frames import without_scan_order
-from asset.spikes.grid import DEFAULT_BIN_SIZE, bin_by_default
+from asset.spikes.grid import bin_by_default
 from asset.spikes.intervals import read_intervals
 from asset.steps.clusters import Clusters
 
@@ -105,7 +106,8 @@ def match(
         limits = _SCAN_SHUFFLES if events is None else _EVENT_SHUFFLES
         n_shuffles = whole_number(n_shuffles, "n_shuffles", *limits)
     bounds = np.empty((0, 2)) if events is None else read_intervals(events, "event")
-    with binning_within(Allowance.of(max_memory), spikes, True, DEFAULT_BIN_SIZE) as spikes:
+    task = stretch_bound(speeds, bounds)
+    with binning_within(Allowance.of(max_memory), spikes, task) as spikes:
         binned = bin_by_default(spikes, False, trials=trials, t_start=t_start, t_stop=t_stop)
     binned, times, frame = without_scan_order(binned, True)
     joined, times = join_templates(template, binned), replace(times, frame=frame)
@@ -124,7 +126,7 @@ def match(
         for each in joined
     ]
     with Searcher(backend, max_memory, executor, checkpoint, progress) as searcher:
-        searcher.admit(Footprint.of(spikes, True, binned.bin_size, binned.raster))
+        searcher.admit(Footprint.of(spikes, task, binned))
         plans = thread_map(
             lambda k: Plan.of(joined[k].template, ranges[k], times, binned.gaps, inside),
             range(len(joined)),

@@ -6,6 +6,7 @@ import numbers
 import os
 import re
 import sys
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -37,10 +38,10 @@ def parse_bytes(size: int | str, name: str) -> int:
     return int(float(match[1]) * 1024 ** (_PREFIXES.index(match[2]) + 1 if match[2] else 0))
 
 
-def format_bytes(count: float) -> str:
-    """``count`` bytes for people to read."""
+def format_bytes(count: float, rounded: Callable[[float], int] = round) -> str:
+    """``count`` bytes for people to read, and for :func:`parse_bytes`."""
     power = min(max(int(math.log2(max(count, 1)) // 10), 1), len(_PREFIXES))
-    return f"{count / 1024**power:.1f} {_PREFIXES[power - 1]}iB"
+    return f"{rounded(10 * count / 1024**power) / 10:.1f} {_PREFIXES[power - 1]}iB"
 
 
 def require_memory(shape: tuple[int, ...], dtype: DTypeLike, what: str) -> None:

@@ -1,8 +1,5 @@
 """Binned spikes as every kernel reads them."""
 
-import contextlib
-from collections.abc import Callable, Iterator
-from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -15,18 +12,6 @@ from asset.core.threads import spans, thread_map
 _SPIKES_PER_PIECE = 1 << 17
 # More would only wait for the GIL.
 _COPYING_THREADS = 4
-
-_size_check: ContextVar[Callable[[int, int], None] | None] = ContextVar("size_check", default=None)
-
-
-@contextlib.contextmanager
-def sizes_checked_by(check: Callable[[int, int], None]) -> Iterator[None]:
-    """``check(n_bins, n_spikes)`` may refuse each raster before it is built from spikes."""
-    token = _size_check.set(check)
-    try:
-        yield
-    finally:
-        _size_check.reset(token)
 
 
 @jit
@@ -93,8 +78,6 @@ class Raster:
     ) -> Self:
         """From each spike's neuron index and bin, in any order; fastest in order of neuron."""
         edges = np.asarray(trial_edges, np.int64)
-        if (check := _size_check.get()) is not None:
-            check(int(edges[-1]), len(bins))
         indptr, grouped = _group_by_bin(
             np.ascontiguousarray(neurons, np.int32),
             np.ascontiguousarray(bins, np.int64),

@@ -12,6 +12,7 @@ from asset.core.spike_times import SpikeTimes
 from asset.learning.candidates import Candidate
 from asset.learning.rounds import LEAST_GAIN, THOROUGH_EFFORT, Learnt, learn, without_assembly
 from asset.learning.scales import MIDDLE, Scale
+from asset.search.task_bytes import scale_bytes
 from asset.significance import reversal
 from asset.significance.beats import beat_of
 from asset.significance.leans import leans, piece_leans
@@ -100,9 +101,7 @@ class ScaleSearch:
     def memory(self) -> float:
         """Roughly its peak, in bytes."""
         n_spikes, gaps = len(self.spikes.times), self.scale.width * len(self.spikes.trial_edges)
-        # The seeds and their scores grow with the data only until the effort is spent.
-        seeds = min(4e6 + 1000 * n_spikes + 30 * self.n_bins, 5e7)
-        return 160 * n_spikes + 32 * (self.n_bins + gaps) + seeds
+        return scale_bytes(n_spikes, self.n_bins, gaps)
 
     def run(self, scorer: Scorer) -> list[Tested]:
         edges = reversal.block_edges(self.spikes.trial_edges, self.scale.block, self.spikes.frame)

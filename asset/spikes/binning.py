@@ -1,7 +1,9 @@
 """The one binning behind every analysis."""
 
+import contextlib
 import itertools
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -29,6 +31,18 @@ from asset.spikes.windows import (
     trial_windows,
     whole_window,
 )
+
+_size_check: ContextVar[Callable[..., None] | None] = ContextVar("size_check", default=None)
+
+
+@contextlib.contextmanager
+def sizes_checked_by(check: Callable[[float, int, int, int], None]) -> Iterator[None]:
+    """``check(bin_size, n_bins, n_spikes, n_trials)`` may refuse each raster before it is built."""
+    token = _size_check.set(check)
+    try:
+        yield
+    finally:
+        _size_check.reset(token)
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,6 +139,8 @@ def rasterize(windows: list[Window], bin_size: float) -> Raster:
         raise ValueError(f"there is no spike from {windows[0].start:.12g} s on, and no t_stop")
     if edges[-1] == 0 or longest < bin_size * (1 - DEFAULT_TOLERANCE) - rounding(windows[0].stop):
         raise ValueError(f"bin_size ({bin_size:g} s) is longer than the data ({longest:g} s)")
+    if (check := _size_check.get()) is not None:
+        check(bin_size, int(edges[-1]), sum(len(each.neurons) for each in windows), len(windows))
     if len(windows) == 1:
         neurons, bins = windows[0].neurons, windows[0].positions.astype(np.int64)
     else:

@@ -1,6 +1,7 @@
 """``max_memory`` bounds what a search allocates, and stray spikes cost little."""
 
 import concurrent.futures
+import functools
 import re
 import threading
 import tracemalloc
@@ -11,6 +12,8 @@ import quantities as pq
 
 import asset
 from asset.backends.cpu.backend import CpuBackend
+from asset.core.memory import parse_bytes
+from asset.matches.stretch import Found, Stretch
 from asset.search.scales import ScaleSearch
 from tests.searches import detect, links_of, recording
 
@@ -86,19 +89,64 @@ def short_and_dense():
     return asset.simulate.plant(background, repeats=40, rng=0)[0]
 
 
+def figure(call, max_memory=1):
+    """What a refusal says is needed."""
+    with pytest.raises(ValueError, match="allow that much") as caught:
+        call(max_memory=max_memory)
+    return re.search(r"need up to (.+?),", str(caught.value))[1]
+
+
 @pytest.mark.parametrize("make", [long_and_sparse, short_and_dense])
 @pytest.mark.parametrize("options", [{}, TESTED])
-def test_the_least_memory_that_is_accepted_suffices(make, options):
-    spikes, options = make(), {**options, "max_lag": 0.5 * pq.s}
-    expected, allowed = detect(spikes, **options), 1.0
-    for _ in range(4):
-        try:
-            assert detect(spikes, max_memory=int(allowed), **options) == expected
-            break
-        except ValueError as error:
-            allowed = (float(re.search(r"at least (\S+) MiB", str(error))[1]) + 1) * MIB
-    peak = peak_of(lambda: detect(spikes, max_memory=int(allowed), **options))
-    assert allowed / 4 < peak <= allowed
+def test_the_memory_that_a_refusal_names_suffices(make, options):
+    search = functools.partial(detect, make(), max_lag=0.5 * pq.s, **options)
+    expected, allowed, found = search(), figure(search), []
+    peak = peak_of(lambda: found.append(search(max_memory=allowed)))
+    assert found == [expected]
+    assert parse_bytes(allowed, "") / 4 < peak <= parse_bytes(allowed, "")
+
+
+def in_frames(frame, n_planes=1):
+    """With several planes, the frames show only once the spikes are binned."""
+    return {
+        neuron: (np.unique(train.magnitude // frame) + neuron % n_planes / n_planes) * frame * pq.s
+        for neuron, train in recording().items()
+    }
+
+
+SHAPES = {
+    "spikes": recording,
+    "frames": lambda: in_frames(1 / 30),
+    "short frames": lambda: in_frames(0.0041),
+    "planes": lambda: in_frames(0.1, 59),
+    "long": long_and_sparse,
+}
+TRIALS = 0.4 * (np.arange(19)[:, None] + [0, 1]) * pq.s
+TEMPLATE = {neuron: 10 * neuron * pq.ms for neuron in range(40)}
+SEARCHES = {
+    "scan": lambda spikes, **more: detect(spikes, bin_size=None, max_lag=0.5 * pq.s, **more),
+    "test": lambda spikes, **more: SEARCHES["scan"](spikes, alpha=0.05, rng=0, **more),
+    "trials": lambda spikes, **more: SEARCHES["test"](spikes, trials=TRIALS, **more),
+    "match": lambda spikes, **more: asset.match(spikes, TEMPLATE, rng=0, progress=False, **more),
+    "speeds": lambda spikes, **more: SEARCHES["match"](spikes, speeds=(0.1, 100), **more),
+    "events": lambda spikes, **more: SEARCHES["match"](spikes, events=[[0, 7]] * pq.s, **more),
+}
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("kind", SEARCHES)
+def test_no_later_stage_asks_for_more_than_a_refusal_names(kind, shape, monkeypatch):
+    # The tasks are weighed before they run, and finding nothing leaves later ones all the spikes.
+    monkeypatch.setattr(ScaleSearch, "run", lambda *_: [])
+    monkeypatch.setattr(Stretch, "run", lambda *_: Found.joined([]))
+    search = functools.partial(SEARCHES[kind], SHAPES[shape](), backend="cpu")
+    search(max_memory=figure(search))
+
+
+def test_a_refusal_of_a_time_scale_names_enough_for_all():
+    search = functools.partial(detect, **TESTED)
+    assert search(max_memory=figure(search, "3M")).motifs
 
 
 def test_a_pool_on_this_machine_shares_the_memory(monkeypatch):

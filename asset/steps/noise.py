@@ -12,13 +12,15 @@ from typing import Any
 import numpy as np
 
 from asset.core.jit import inline, jit
-from asset.core.threads import thread_count, thread_map
+from asset.core.threads import check_stopped, thread_count, thread_map
 from asset.steps.clustering import neighbor_offsets
 
 # Fewer pixels than this are not worth a thread, nor a kernel's compilation.
 _PIXELS_PER_BAND = 1 << 17
 # Each band reads all pixels to find its own.
 _MOST_BANDS = 16
+# Yet Ctrl-C waits for a band's sort and its kernel, so no band holds many more than this.
+_MOST_BAND_PIXELS = 1 << 23
 _SAMPLES = 4096
 # With a longer radius there is little noise, and many neighbours to count.
 _LONGEST_RADIUS = 16
@@ -78,6 +80,7 @@ def _sorted_band(parts: Sequence[np.ndarray], start: int, stop: int, room: int) 
     """The keys from ``start`` up to ``stop``, and a spare one."""
     keys, count = np.empty(room + 1, np.int64), 0
     for part in parts:
+        check_stopped()
         count = _collect(part, start, stop, keys, count)
     if count > room:
         return _sorted_band(parts, start, stop, count)
@@ -98,12 +101,14 @@ def without_noise(
     # Whether a pixel is kept depends on the neighbours of its neighbours.
     margin = 2 * int(windows.max())
     n_bands = min(count // _PIXELS_PER_BAND, thread_count(), _MOST_BANDS)
+    n_bands *= -(-count // (n_bands * _MOST_BAND_PIXELS))
     sample = np.sort(_key(*np.concatenate([p[:: count // _SAMPLES + 1] for p in parts]).T))
     inner = sample[np.arange(1, n_bands) * len(sample) // n_bands].tolist()
 
     def search(band: tuple[int, int]) -> np.ndarray:
         start, stop = max(band[0] - margin, -_BEYOND), min(band[1] + margin, _BEYOND)
         keys = _sorted_band(parts, start, stop, min(int(1.25 * count / n_bands), count))
+        check_stopped()
         scratch = np.ones((2, len(keys)), np.int16)
         keys = keys[: _keep_near_cores(keys, windows, min_neighbors, *scratch)]
         keys = keys[slice(*keys.searchsorted(band))]

@@ -53,3 +53,15 @@ def test_one_diagonal_is_shared_among_bands(n_bands):
     rows = np.append(rows, np.int32(2000))
     kept = in_bands(np.column_stack([rows, rows]), n_bands, 1.5, 3, 5)
     np.testing.assert_array_equal(kept, [rows[:-1], rows[:-1]])
+
+
+def test_one_thread_takes_many_pixels_in_bands_that_ctrl_c_can_come_between(monkeypatch):
+    pixels = np.argwhere(np.random.default_rng(0).random((2000, 100)) < 0.1).astype(np.int32)
+    expected, sizes, keep = in_bands(pixels, 1, 3.5, 3, 5), [], noise._keep_near_cores
+    monkeypatch.setattr(noise, "_MOST_BAND_PIXELS", 2000)
+    monkeypatch.setattr(
+        noise, "_keep_near_cores", lambda *a: (sizes.append(len(a[0])), keep(*a))[1]
+    )
+    with mock.patch.multiple(noise, _PIXELS_PER_BAND=1, thread_count=lambda: 1):
+        np.testing.assert_array_equal(in_order(noise.without_noise([pixels], 3.5, 3, 5)), expected)
+    assert max(sizes) < 3000

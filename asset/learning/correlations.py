@@ -8,6 +8,7 @@ import numpy as np
 
 from asset.backends.templates import Templates
 from asset.core.jit import jit
+from asset.core.spectrum import spectrum
 from asset.core.threads import check_stopped, spans
 from asset.templates.grid import Grid
 from asset.templates.template import member_numbers
@@ -60,10 +61,11 @@ def _without_population(correlations: np.ndarray) -> np.ndarray:
     n = len(correlations)
     # The mean goes first, since a weak component would mix with a sequence's and take it along.
     rest = correlations - (correlations.sum() - np.trace(correlations)) / (n * n - n)
-    variances, axes = np.linalg.eigh(rest)
-    middle, high = np.quantile(variances, [0.5, 0.9])
+    components = spectrum(rest)
+    (variances, axes, _), (middle, high) = components, components.quantiles([0.5, 0.9])
     is_strong = np.abs(variances - middle) > 2 * (high - middle)
-    is_shared = is_strong & ((axes**4).sum(axis=0) < 1 / GROUP)
+    is_shared = is_strong & (np.square(axes**2).sum(axis=0) < 1 / GROUP)
+    check_stopped()
     rest -= axes[:, is_shared] * (variances[is_shared] - middle) @ axes[:, is_shared].T
     scales = np.sqrt(np.abs(np.diag(rest))) + 1e-9
     rest /= np.outer(scales, scales)
@@ -80,9 +82,10 @@ def _largest(values: np.ndarray, count: int) -> np.ndarray:
 def _group(correlations: np.ndarray) -> np.ndarray:
     """The neurons of the first sparse principal component, by the truncated power method."""
     correlations = _without_population(correlations)
-    axes = np.linalg.eigh(correlations)[1][:, -_AXES:]
+    axes = spectrum(correlations).vectors[:, -_AXES:]
     images = np.hstack([axes, -axes])
     for _ in range(_ITERATIONS):
+        check_stopped()
         loadings = _largest(images, 2 * MEMBERS)
         images = correlations @ loadings
     best = (loadings * images).sum(axis=0).argmax()

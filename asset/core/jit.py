@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import gc
 import inspect
 import os
 from collections.abc import Callable, Iterator
@@ -10,7 +11,7 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.extending import register_jitable, typeof_impl
+from numba.extending import overload, register_jitable
 
 from asset.core import kernel_cache
 from asset.core.interrupts import HeldInterrupts
@@ -29,6 +30,17 @@ def _compiler_enabled() -> Iterator[None]:
         yield
     finally:
         config.DISABLE_JIT = disabled
+
+
+@contextlib.contextmanager
+def _seldom_collecting() -> Iterator[None]:
+    """Sweeping the compiler's many objects would take a seventh of its time."""
+    youngest, *older = gc.get_threshold()
+    gc.set_threshold(youngest and max(youngest, 200_000), *older)
+    try:
+        yield
+    finally:
+        gc.set_threshold(youngest, *older)
 
 
 def _kinds(values: tuple) -> tuple:
@@ -57,11 +69,9 @@ class _Kernel:
         self._returns_number = returned in (None, bool, int, float)
         self._by_kinds: dict[tuple, Any] = {}
         self._by_signature: dict[tuple, Any] = {}
-
-    @functools.cached_property
-    def callee(self) -> Any:
-        """What other kernels call. Its code is cached as a part of theirs."""
-        return _njit(self._function)
+        # For other kernels, as a part of whose code it is cached. Unlike a dispatcher, an overload
+        # is compiled without a wrapper for Python.
+        overload(self, {"error_model": "numpy"}, strict=False)(lambda *args, **named: function)
 
     def __call__(self, *args: Any, **named: Any) -> Any:
         if named or self._function.__defaults__:
@@ -90,7 +100,7 @@ class _Kernel:
 
     def _compile(self, signature: tuple) -> Any:
         if signature not in self._by_signature:
-            with _compiler_enabled():
+            with _compiler_enabled(), _seldom_collecting():
                 dispatcher = kernel_cache.compiled(self._function, self._source, signature, _njit)
             self._by_signature[signature] = dispatcher
         return self._by_signature[signature]
@@ -100,11 +110,6 @@ class _Kernel:
 def _compiler(process_id: int) -> ThreadPoolExecutor:
     # Keyed by process, because a forked child inherits the pool without its thread.
     return ThreadPoolExecutor(1, "asset-compiler")
-
-
-@typeof_impl.register(_Kernel)
-def _type_of_kernel(kernel: _Kernel, context: Any) -> Any:
-    return numba.typeof(kernel.callee)
 
 
 def jit(function: Callable[..., Any]) -> Any:

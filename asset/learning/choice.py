@@ -8,7 +8,7 @@ import numpy as np
 
 from asset.learning.candidates import Candidate
 from asset.learning.kinds import first_kind
-from asset.learning.refit import Draft, Fitted, Refitter
+from asset.learning.refit import ALIKE_WIDTHS, Draft, Fitted, Refitter
 from asset.model.activity import Activity
 from asset.model.description import own_spikes
 from asset.model.motif import OTHER_SCALE, Motif
@@ -47,6 +47,12 @@ def shares_held(candidate: Candidate, motifs: Sequence[Motif], activity: Activit
     return shares
 
 
+def _enough_held(candidate: Candidate, motif: Motif) -> float:
+    """A cycle has no ends that a candidate could extend, so less will do, unless that is sharper."""
+    is_alike = ALIKE_WIDTHS * candidate.spread > motif.fields.prior.width
+    return BECAME if motif.fields.period and is_alike else _HELD
+
+
 def _sharing(motifs: Sequence[Motif], fixed: Sequence[Motif] = ()) -> list[Motif]:
     """Each with the occurrences that it wins from all others, and from the ``fixed``."""
     return [each.beside([*motifs[:k], *motifs[k + 1 :], *fixed]) for k, each in enumerate(motifs)]
@@ -65,6 +71,15 @@ def _is_worth_adding(motif: Motif, others: Sequence[Motif]) -> bool:
     rivals = [each for each in others if each.meets(motif)]
     with_it = _sharing([*rivals, motif])
     return sum(each.gain for each in with_it) - _gain(rivals) > _ADDED * with_it[-1].gain
+
+
+def _is_turn_of(fit: Fitted, cycle: Fitted) -> bool:
+    """Whether it is no more than some turns of a better cycle, which would lose those to it."""
+    if fit.motif.gain >= cycle.motif.gain:
+        return False
+    members = np.unique(fit.motif.fields.timed.neurons)
+    is_within = cycle.motif.likelihood.count_shared(members) >= _HELD * len(members)
+    return is_within and cycle.shift_of(fit) is not None
 
 
 def _worth_adding(offered: Sequence[Fitted], others: Sequence[Fitted]) -> list[Fitted]:
@@ -95,7 +110,8 @@ class Choice:
         one step may hold half of its evidence.
         """
         activity, motifs = self.activity, self.motifs
-        if shares_held(candidate, motifs, activity).max(initial=0) > _HELD:
+        enough = [_enough_held(candidate, each) for each in motifs]
+        if (shares_held(candidate, motifs, activity) > enough).any():
             return []
         # A fast sequence inside a slow one is no part of it.
         finer = [
@@ -162,6 +178,8 @@ class Choice:
     def _picked(self) -> list[Fitted]:
         """Those of the pool that add enough. Two that gain more apart replace their mixture."""
         pool = sorted(self.pool, key=lambda each: -_promise(each.motif))
+        cycles = [each for each in pool if each.draft.period]
+        pool = [fit for fit in pool if not any(_is_turn_of(fit, cycle) for cycle in cycles)]
         fits = _worth_adding(pool, [])
         passed_over = [each for each in pool if not any(each is fit for fit in fits)]
         for fit in fits[:]:

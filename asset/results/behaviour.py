@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import quantities as pq
 
+from asset.core.cycles import wrapped
 from asset.core.wording import counted, number_text, pvalue_statement, time_text
 from asset.inference.behaviour import held_out_means, locking_pvalue
 from asset.results.motifs import Motif
@@ -42,7 +43,7 @@ class Prediction(NamedTuple):
 
     #: For each sample, from the other occurrences. NaN outside the occurrences.
     values: np.ndarray
-    #: The share of the variance within occurrences that is foretold: 1 at best, about 0 by chance.
+    #: The share of the variance within occurrences that is predicted: 1 at best, about 0 by chance.
     r2: float
     #: The median absolute error, in the unit of the behaviour.
     error: float
@@ -144,9 +145,9 @@ def prediction(motif: Motif, times: Any, values: Any, period: Any, trials: Any) 
     if period is not None:
         guesses = np.angle(guesses) / (2 * np.pi) * period % period
     errors = guesses - given[used]
-    errors = errors if period is None else (errors + period / 2) % period - period / 2
+    errors = errors if period is None else wrapped(errors, period)
     own, chance = (errors**2).sum(axis=1)
-    foretold = np.full(len(given), np.nan)
-    foretold[used] = guesses[0]
+    predicted = np.full(len(given), np.nan)
+    predicted[used] = guesses[0]
     r2 = 1 - own / chance if np.ptp(given[used]) else np.nan
-    return Prediction(foretold, float(r2), *np.median(np.abs(errors), axis=1).tolist())
+    return Prediction(predicted, float(r2), *np.median(np.abs(errors), axis=1).tolist())

@@ -208,7 +208,7 @@ def test_a_device_without_float64_is_exact_too(gpu_backend, monkeypatch):
 def test_nearly_everything_passing_stops_early(backend):
     raster = raster_of(firing(200_000, 40, 0.3, 8))
     with (
-        Searcher(backend, "2G", progress=False) as search,
+        Searcher(backend, "300M", progress=False) as search,
         pytest.raises(TooManyPixels, match=r"of all.*Raise thresholds"),
     ):
         search.find(raster, PixelTest(USUAL.joint, 16, 0, 0))

@@ -20,24 +20,24 @@ def is_reported(spikes, **settings):
     return bool(result.motifs or len(result.sses))
 
 
-@pytest.mark.parametrize(
-    ("seconds", "hertz", "n_neurons", "n_seeds"),
-    [(1, 15, 100, 20), (8, 4, 30, 10)],
-    ids=["SSEs alone", "with templates"],
-)
-def test_at_most_alpha_on_the_backgrounds(seconds, hertz, n_neurons, n_seeds):
-    reported = collections.Counter(
-        kind
-        for number, kind in enumerate(simulate.BACKGROUNDS)
-        if kind not in ORDERED
-        for seed in range(100 * number, 100 * number + n_seeds)
-        if is_reported(background(seconds, hertz, kind, seed, n_neurons), rng=seed)
-    )
-    count = n_seeds * (len(simulate.BACKGROUNDS) - len(ORDERED))
-    limit = stats.binom.ppf(0.99, count, 0.05)
-    assert stats.binom.cdf(limit, count, 0.15) < 0.01, "a true rate of 15 % must fail"
-    assert reported.total() <= limit, reported
-    assert max(reported.values(), default=0) <= stats.binom.ppf(0.999, n_seeds, 0.05), reported
+def test_at_most_alpha_on_the_backgrounds():
+    """The rate is far below alpha, so it is held to twice the measured 0.2 %."""
+    rate, count, total = 0.004, 0, 0
+    kinds = [(k, kind) for k, kind in enumerate(simulate.BACKGROUNDS) if kind not in ORDERED]
+    # The first data are so short that only SSEs are tested. The second have templates too.
+    for seconds, hertz, n_neurons, n_seeds in (1, 15, 100, 50), (8, 4, 30, 10):
+        reported = collections.Counter(
+            kind
+            for number, kind in kinds
+            for seed in range(100 * number, 100 * number + n_seeds)
+            if is_reported(background(seconds, hertz, kind, seed, n_neurons), rng=seed)
+        )
+        assert reported.total() <= stats.binom.ppf(0.999, n_seeds * len(kinds), rate), reported
+        assert max(reported.values(), default=0) <= stats.binom.ppf(0.99, n_seeds, 0.03), reported
+        count, total = count + n_seeds * len(kinds), total + reported.total()
+    limit = stats.binom.ppf(0.99, count, rate)
+    assert stats.binom.cdf(limit, count, 4 * rate) < 0.05, "four times the rate must fail"
+    assert total <= limit
 
 
 @pytest.mark.parametrize("jitter", [0, 2])

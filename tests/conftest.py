@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -6,6 +7,19 @@ from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_cmdline_main(config):
+    """The whole suite runs in two processes, unless ``-n`` says otherwise."""
+    option = config.option
+    is_open = getattr(option, "numprocesses", 0) is None and not hasattr(config, "workerinput")
+    is_whole = not (option.file_or_dir or option.keyword or option.usepdb)
+    # Some tests fill a GPU's memory, and so need it to themselves.
+    if is_open and is_whole and not shutil.which("nvidia-smi"):
+        # Neighbours mostly stay in one process, where they share results.
+        option.numprocesses, option.dist = 2, "worksteal"
+    return (yield)
 
 
 def missing(name, reason):

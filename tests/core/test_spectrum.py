@@ -1,10 +1,14 @@
 """The spectrum of a large matrix agrees with LAPACK's, which is never asked for it."""
 
+import threading
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
 from asset.core import spectrum as module
 from asset.core.spectrum import spectrum
+from asset.core.threads import work_until
 
 N = 1300
 
@@ -30,3 +34,14 @@ def test_a_matrix_of_low_rank(entry):
     found = spectrum(np.full((N, N), float(entry)))
     assert found.values[-1] == pytest.approx(entry * N)
     np.testing.assert_allclose(found.values[:-1], 0, atol=1e-9)
+
+
+def test_a_thread_stops_after_the_step_in_hand(monkeypatch):
+    stop, steps, qr = threading.Event(), [], np.linalg.qr
+    monkeypatch.setattr(np.linalg, "qr", lambda block: (steps.append(stop.set()), qr(block))[1])
+    with (
+        ThreadPoolExecutor(1, initializer=work_until, initargs=[stop]) as pool,
+        pytest.raises(CancelledError),
+    ):
+        pool.submit(spectrum, np.eye(N)).result()
+    assert len(steps) == 2

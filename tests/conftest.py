@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from pathlib import Path
@@ -20,6 +21,12 @@ def pytest_cmdline_main(config):
         # Neighbours mostly stay in one process, where they share results.
         option.numprocesses, option.dist = 2, "worksteal"
     return (yield)
+
+
+def pytest_collection_finish():
+    """NIX files collect garbage whenever they close, which need not sweep all the libraries."""
+    gc.collect()
+    gc.freeze()
 
 
 def missing(name, reason):

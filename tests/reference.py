@@ -40,13 +40,14 @@ def survival(u, n):
         for j, value in enumerate(values):
             stay = value / above if above else mpmath.mpf(1)
             moved = dict.fromkeys(range(j, d), mpmath.mpf(0))
+            odds = (1 - stay) / stay if stay else None
             for k, chance in chances.items():
                 if not stay:
                     continue
                 term = chance * stay ** (n - k)
                 for c in range(k, d if stay < 1 else k + 1):
                     moved[c] += term
-                    term *= (1 - stay) / stay * (n - c) / (c - k + 1)
+                    term *= odds * (n - c) / (c - k + 1)
             failed += moved.pop(j)
             chances, above = moved, value
         return 1 - failed
@@ -64,7 +65,13 @@ def survival_by_enumeration(u, n):
 
 def joint_pixel(pmat, pixel, filter_shape, d, min_p_value=1e-5):
     entries = filter_entries(pmat, *pixel, filter_shape)
-    return float(1 - survival(np.minimum(sorted(entries)[-d:], 1 - min_p_value), len(entries)))
+    return _joint(tuple(np.minimum(sorted(entries)[-d:], 1 - min_p_value)), len(entries))
+
+
+@functools.cache
+def _joint(u, n):
+    """Every backend asks for the same."""
+    return float(1 - survival(u, n))
 
 
 def joint_matrix(pmat, filter_shape, d, min_p_value=1e-5, symmetric=False):

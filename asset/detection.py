@@ -20,10 +20,11 @@ from asset.search.candidates import MOST_PIXELS, Scan
 from asset.search.footprint import Allowance, Footprint, binning_within
 from asset.search.searcher import Searcher
 from asset.search.sses import SSETest
+from asset.search.task_bytes import scale_bound
 from asset.search.testing import TestedSearch
 from asset.spikes.binning import BinnedSpikes, bin_spikes
 from asset.spikes.frames import without_scan_order
-from asset.spikes.grid import DEFAULT_BIN_SIZE, bin_by_default
+from asset.spikes.grid import bin_by_default
 from asset.spikes.rates import half_width
 from asset.spikes.units import duration
 from asset.steps.clustering import check_cluster_settings
@@ -163,7 +164,7 @@ def detect(
         seed = searcher.identify(binned.raster, settings | {"automatic": automatic}, seed)
         if alpha is not None:
             return _search_and_test(searcher, spikes, binned, options, alpha, seed)
-        searcher.admit(Footprint.of(spikes, False, binned.bin_size, binned.raster))
+        searcher.admit(Footprint.of(spikes, None, binned))
         scan = Scan(searcher, pairs.pixel_test(binned.bin_size), clustering, first)
         searcher.expect(scan.pairs(binned.raster))
         return Result(binned, settings, None, library_versions(), scan.clusters(binned.raster))
@@ -229,8 +230,8 @@ def _bin(
 ) -> tuple[Any, BinnedSpikes]:
     """The spikes in a form that can be read again, and their bins."""
     given, is_tested = options.bin_size, options.alpha is not None
-    width = DEFAULT_BIN_SIZE if given is None else duration(given, "bin_size")
-    with binning_within(allowance, spikes, is_tested, width) as spikes:
+    task = scale_bound(options.durations) if is_tested else None
+    with binning_within(allowance, spikes, task) as spikes:
         if given is None:
             return spikes, bin_by_default(spikes, not is_tested, **window)
         return spikes, bin_spikes(spikes, given, **window)
@@ -248,7 +249,7 @@ def _search_and_test(
     binned, times, resolution = without_scan_order(binned, options.bin_size is None)
     width, pairs = binned.bin_size, options.pairs
     settings, n_surrogates = options.settings(width), pairs.n_surrogates or 1
-    searcher.admit(Footprint.of(spikes, True, width, binned.raster))
+    searcher.admit(Footprint.of(spikes, scale_bound(options.durations), binned))
 
     first = binned.first_columns(pairs.max_lag)
     scan = Scan(searcher, pairs.pixel_test(width), pairs.clustering, first)

@@ -18,10 +18,10 @@ from asset.results.history import library_versions, with_history
 from asset.results.result import Result
 from asset.search.candidates import MOST_PIXELS, Scan
 from asset.search.footprint import Allowance, Footprint, binning_within
+from asset.search.motifs import MotifSearch
 from asset.search.searcher import Searcher
 from asset.search.sses import SSETest
 from asset.search.task_bytes import scale_bound
-from asset.search.testing import TestedSearch
 from asset.spikes.binning import BinnedSpikes, bin_spikes
 from asset.spikes.frames import without_scan_order
 from asset.spikes.grid import bin_by_default
@@ -264,7 +264,7 @@ def _search_and_test(
     settings |= {"n_surrogates": n_surrogates, "durations": options.durations}
     settings["precisions"] = (scales[0].precision, scales[-1].precision) if scales else None
 
-    found = TestedSearch(sse_test, scales, options.durations, loosest, alpha).run(times, binned)
+    found = MotifSearch(sse_test, scales, options.durations, loosest, alpha).run(times, binned)
     return Result(binned, settings, seed, library_versions(), *found)
 
 

@@ -5,7 +5,6 @@ is one over the speed, is the sum of its neurons' evidence at the bins ``t + rou
 All of it is in whole numbers, so every backend gives the same.
 """
 
-import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -31,11 +30,6 @@ def unpacked(peaks: Any, spans: Any, span: int) -> tuple[Any, Any, Any]:
     """The bin, the index of the pace and the score of peaks in these spans of ``span`` bins."""
     bins = spans * span + (peaks & MAX_SPAN - 1)
     return bins, peaks >> BIN_BITS & MAX_PACES - 1, peaks >> SCORE_SHIFT
-
-
-def log_likelihood_ratio(scores: np.ndarray, n_members: int) -> np.ndarray:
-    """Of an occurrence in which each member takes part with a chance of one half."""
-    return scores / STEPS_PER_NAT - n_members * math.log(2)
 
 
 class Evidence(NamedTuple):

@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from asset.backends.paths import Decoder
+from asset.core.cycles import wrapped
 from asset.core.threads import check_stopped, thread_map
 from asset.learning import extent
 from asset.learning.candidates import Candidate
@@ -132,7 +133,7 @@ class Fitted(NamedTuple):
         shifts = mine.centres[own] - theirs.centres[same]
         if period := self.draft.period:
             mean = np.angle(np.exp(2j * np.pi * shifts / period).sum()) * period / (2 * np.pi)
-            shifts = mean + (shifts - mean + period / 2) % period - period / 2
+            shifts = mean + wrapped(shifts - mean, period)
         shift = float(np.median(shifts))
         is_in_step = np.abs(shifts - shift) < width + 0.1 * np.ptp(mine.centres[own])
         return shift if is_in_step.sum() >= max(3, _IN_STEP * len(own)) else None

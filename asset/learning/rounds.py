@@ -84,7 +84,7 @@ def learn(
     max_delay: int,
     generator: np.random.Generator,
 ) -> Iterator[Learnt]:
-    """Race seeds of ``width`` bins, take out what they find, and race again.
+    """Fit the best seeds of ``width`` bins, take out what they find, and draw new ones.
 
     Assemblies are learnt and taken out too, since they would draw every seed to themselves.
     """
@@ -95,10 +95,10 @@ def learn(
         pool = seeds.windows(
             grid, width, THOROUGH_EFFORT if is_thorough else _QUICK_EFFORT, generator
         )
-        finalists = list(seeds.race(scorer, grid, pool, width, max_delay))
+        finalists = list(seeds.finalists(scorer, grid, pool, width, max_delay))
         if is_thorough and correlations.are_of_use(grid, width):
             pool = correlations.seeds(grid, width)
-            finalists += seeds.race(scorer, grid, pool, width, max_delay)
+            finalists += seeds.finalists(scorer, grid, pool, width, max_delay)
             finalists.sort(key=lambda finalist: -finalist[1])
         n_failures = 0
         for template, gain in finalists[:_MOST_FITS]:

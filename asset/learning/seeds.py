@@ -1,4 +1,4 @@
-"""First guesses: windows of the data, and the race in which most of them drop out."""
+"""First guesses: windows of the data, of which half drop out in each turn."""
 
 import itertools
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ from asset.templates.grid import Grid
 from asset.templates.template import UNIT_PACE, Scorer, Template, both_ways
 
 #: For each turn: the least matches, the members' margin in nats, and the share that goes on.
-_RACE = (
+_TURNS = (
     (8, -1.5, 0.5),
     (10, -1.5, 0.5),
     (12, -1.5, 0.5),
@@ -108,14 +108,14 @@ def _ranking(pool: Templates, gains: np.ndarray, n_neurons: int) -> np.ndarray:
     return order[np.argsort(is_copy, kind="stable")]
 
 
-def race(
+def finalists(
     scorer: Scorer, grid: Grid, pool: Templates, width: int, max_delay: int
 ) -> Iterator[tuple[Template, float]]:
     """The templates that the most promising seeds turn into, with their gains."""
     if not len(pool.sizes):
         return
     radius = min(3 * width // 4, max_delay)
-    for number, (least, margin, share) in enumerate(_RACE):
+    for number, (least, margin, share) in enumerate(_TURNS):
         take_turn = _turn if number else _coarse_turn
         pool, gains = take_turn(scorer, grid, pool, radius, least, margin)
         kept = _ranking(pool, gains, grid.evidence.n_neurons)

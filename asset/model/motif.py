@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from asset.core.cycles import wrapped
 from asset.core.ranges import weighted_quantile
 from asset.model.activity import Activity
 from asset.model.decoding import Evidence, Likelihood, PathSearch
@@ -170,7 +171,7 @@ def occurrence_numbers(paths: Paths, activity: Activity, fields: Fields, step: f
     gaps = times[1:, 0] - times[:-1, 1] + missing[trials[1:, 0]] - missing[trials[:-1, 1]]
     paces = paths.paces()
     jumps, period = (positions[1:, 0] - positions[:-1, 1]) * np.sign(paces[:-1]), fields.period
-    jumps = (jumps + period / 2) % period - period / 2 if period else jumps
+    jumps = wrapped(jumps, period)
     tolerance, steady = max(_NEARLY * fields.length, 2 * step), gaps / np.abs(paces[:-1]).clip(1e-9)
     is_same = (jumps > -tolerance) & (jumps < np.minimum(steady, 2 * tolerance) + tolerance)
     is_same = (is_same | (np.abs(jumps - steady) < tolerance)) & (

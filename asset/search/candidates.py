@@ -88,7 +88,7 @@ class Scan:
                 pixels.append(estimate(count, tests[len(pixels)]))
             return pixels
 
-        pixels = self.searcher.rehearse(self.region(raster), estimates)
+        pixels = self.searcher.count_samples(self.region(raster), estimates)
         # Where none is cheap enough, what passes even the best has to be paid for anyway.
         enough = max(wanted, min(pixels), min(2 * min(pixels), MOST_PIXELS))
         chosen = next(k for k, count in enumerate(pixels) if count <= enough)

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from asset.core.spike_times import SpikeTimes
-from asset.learning.choice import BECAME, Choice, shares_held
 from asset.learning.scales import MIDDLE, Scale
+from asset.learning.selection import BECAME, Selection, shares_held
 from asset.model.description import own_spikes
 from asset.model.motif import OTHER_SCALE
-from asset.search.scales import FOLDS, ScaleSearch, Tested, can_hide, can_hold_out
+from asset.search.scales import FOLDS, ScaleSearch, TemplateTest, can_hide, can_hold_out
 from asset.search.searcher import Searcher
 from asset.significance.shares import share_out
 
@@ -21,26 +21,26 @@ _SURE = 1e-8
 
 @dataclass(eq=False)
 class FrequentSearch:
-    """Tests templates, and adds those that pass to ``choice``.
+    """Tests templates, and adds those that pass to ``selection``.
 
     One scale of each precision goes first. It finds most of what there is, which the other scales
     then need not learn again. Where it is sure of nothing, they search the data as recorded.
     """
 
     searcher: Searcher
-    choice: Choice
+    selection: Selection
     scales: Sequence[Scale]
     alpha: float
     seed: int
 
     def __post_init__(self) -> None:
-        self._spikes = self.choice.activity.spikes
+        self._spikes = self.selection.activity.spikes
         edges = self._spikes.trial_edges
         self.scales = [each for each in self.scales if can_hide(each, edges)]
         n_held_out = FOLDS * sum(can_hold_out(each, edges) for each in self.scales)
         self.shares = share_out(len(self.scales), n_held_out)
 
-    def run(self) -> list[Tested]:
+    def run(self) -> list[TemplateTest]:
         """All that was learnt."""
         searches = [
             ScaleSearch(self._spikes, scale, None, self.shares.hidden, (self.seed, number))
@@ -65,22 +65,22 @@ class FrequentSearch:
         self._fit([each for each in left if each.pvalue <= self.alpha])
         return early + late
 
-    def _fit(self, significant: list[Tested]) -> None:
+    def _fit(self, significant: list[TemplateTest]) -> None:
         advance = self.searcher.begin(len(significant), "fitting motifs")
         for each in sorted(significant, key=lambda each: -each.gain):
-            self.choice.add(each.candidate)
+            self.selection.add(each.candidate)
             advance(1)
 
-    def _needs_other_test(self, tested: Tested) -> bool:
+    def _needs_other_test(self, tested: TemplateTest) -> bool:
         """Whether it pays for itself but failed, and is no part of a motif so far."""
         if not tested.test or tested.gain <= 0 or tested.pvalue <= self.alpha:
             return False
-        held = shares_held(tested.candidate, self.choice.motifs, self.choice.activity)
+        held = shares_held(tested.candidate, self.selection.motifs, self.selection.activity)
         return bool(held.max(initial=0) < BECAME)
 
     def _without_motifs(self) -> Callable[[float], SpikeTimes]:
         """The spikes to search at a precision. Those of a much slower motif may hold a fast one."""
-        motifs = sorted(self.choice.motifs, key=lambda motif: motif.fields.prior.width)
+        motifs = sorted(self.selection.motifs, key=lambda motif: motif.fields.prior.width)
         widths = np.array([motif.fields.prior.width for motif in motifs])
 
         @functools.cache

@@ -9,8 +9,8 @@ from asset.core.ranges import owners
 from asset.core.raster import Raster
 from asset.core.spike_times import SpikeTimes
 from asset.learning.candidates import Candidate
-from asset.learning.choice import Choice
 from asset.learning.refit import Draft
+from asset.learning.selection import Selection
 from asset.model.description import own_spikes
 from asset.model.motif import Motif
 from asset.search.sses import SSETest
@@ -36,11 +36,11 @@ class RareSearch:
     test: SSETest
     raster: Raster
     bin_size: float
-    choice: Choice
+    selection: Selection
 
     @property
     def _spikes(self) -> SpikeTimes:
-        return self.choice.activity.spikes
+        return self.selection.activity.spikes
 
     def _held(self, sses: SSEs, motif: Motif) -> np.ndarray:
         """The share of members in the links of each SSE that joins two of its occurrences."""
@@ -68,9 +68,9 @@ class RareSearch:
 
     def _backward_spikes(self, sses: SSEs, number: int, known: list[Motif]) -> list[np.ndarray]:
         """The spikes of each full backward occurrence of this SSE, if it has many steps."""
-        refitter, taken = self.choice.refitter, []
+        refitter, taken = self.selection.refitter, []
         if (candidate := self.candidate(sses, number)) is not None:
-            for motif, _ in refitter.climb(Draft.of(candidate, self.choice.activity), known):
+            for motif, _ in refitter.climb(Draft.of(candidate, self.selection.activity), known):
                 middles, ways = (
                     motif.paths.ends(motif.paths.times).mean(axis=1),
                     motif.paths.paces(),
@@ -131,7 +131,7 @@ class RareSearch:
             is_open[first], n_fruitless = False, n_fruitless + 1
             if (candidate := self.candidate(sses, first)) is not None:
                 candidates[first] = candidate
-                if motifs := [each.motif for each in self.choice.add(candidate, is_rare=True)]:
+                if motifs := [each.motif for each in self.selection.add(candidate, is_rare=True)]:
                     is_open &= self.motif_of(sses, motifs, _ACCOUNTED_FOR) < 0
                     n_fruitless = 0
         return candidates

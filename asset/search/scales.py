@@ -29,7 +29,7 @@ ONE_WAY = 0.75
 PIECES, LEAST_SPREADS = {"held_out": 6, "momentum": 3}, 4
 
 
-class Tested(NamedTuple):
+class TemplateTest(NamedTuple):
     """A template with its test."""
 
     candidate: Candidate
@@ -55,7 +55,7 @@ class Tested(NamedTuple):
         return [np.asarray(value).tolist() for value in (*self.candidate, *self[1:])]
 
     @classmethod
-    def from_plain(cls, values: list[Any]) -> "Tested":
+    def from_plain(cls, values: list[Any]) -> "TemplateTest":
         neurons, delays, spread, middles, paces, precision, gain, test, signed, share = values
         matches = np.array(middles, float), np.array(paces, float)
         candidate = Candidate(
@@ -103,7 +103,7 @@ class ScaleSearch:
         n_spikes, gaps = len(self.spikes.times), self.scale.width * len(self.spikes.trial_edges)
         return scale_bytes(n_spikes, self.n_bins, gaps)
 
-    def run(self, scorer: Scorer) -> list[Tested]:
+    def run(self, scorer: Scorer) -> list[TemplateTest]:
         edges = reversal.block_edges(self.spikes.trial_edges, self.scale.block, self.spikes.frame)
         if self.fold is None:
             return _sharing(list(self._hidden(scorer, edges)), self.share)
@@ -123,7 +123,7 @@ class ScaleSearch:
         choices = [reversal.pooled(signed, edges, each) for each in sorted({0, BEATS * beat})]
         return max(choices, key=reversal.sign_flip_pvalue) if beat else choices[0]
 
-    def _hidden(self, scorer: Scorer, edges: np.ndarray) -> Iterator[Tested]:
+    def _hidden(self, scorer: Scorer, edges: np.ndarray) -> Iterator[TemplateTest]:
         """Learn with blocks reversed on hidden coins, and ask whether the leans tell the coins."""
         coins = np.random.default_rng([*self.seed, 0]).choice([-1, 1], len(edges) - 1)
         hidden = reversal.reversed_blocks(self.spikes, edges, coins)
@@ -134,14 +134,14 @@ class ScaleSearch:
             middles = np.where(coins[blocks] < 0, mirrored, found.middles)
             found = found._replace(middles=middles, paces=found.paces * coins[blocks])
             if fit.is_synchronous(spread):
-                yield Tested(found, grid.precision, fit.gain, "", np.empty(0), 0)
+                yield TemplateTest(found, grid.precision, fit.gain, "", np.empty(0), 0)
                 continue
             unsigned = leans(scorer, grid, free, edges, fit.template, len(fit.bins))
             signed = coins * unsigned
             if signed.sum() < 0:
                 found, signed = found.backwards(), -signed
             flipped = self._flipped(found, signed, edges)
-            yield Tested(
+            yield TemplateTest(
                 found,
                 grid.precision,
                 fit.gain,
@@ -150,7 +150,7 @@ class ScaleSearch:
                 np.abs(unsigned).sum() * math.sqrt(fit.gain - LEAST_GAIN),
             )
 
-    def _held_out(self, scorer: Scorer, edges: np.ndarray, fold: int) -> Iterator[Tested]:
+    def _held_out(self, scorer: Scorer, edges: np.ndarray, fold: int) -> Iterator[TemplateTest]:
         """Learn on every other block, and test on the rest, cut into pieces of the template."""
         is_held_out = np.arange(len(edges) - 1) % FOLDS == fold
         seen, held_out = (
@@ -179,10 +179,12 @@ class ScaleSearch:
             elif forward < 0.5:
                 found, signed = found.backwards(), -signed
             flipped = self._flipped(found, signed, pieces)
-            yield Tested(found, grid.precision, fit.gain, test, flipped, fit.gain - LEAST_GAIN)
+            yield TemplateTest(
+                found, grid.precision, fit.gain, test, flipped, fit.gain - LEAST_GAIN
+            )
 
 
-def _sharing(tested: list[Tested], share: float) -> list[Tested]:
+def _sharing(tested: list[TemplateTest], share: float) -> list[TemplateTest]:
     """The templates of one search divide its share by the sizes of their leans, not the signs."""
     total = sum(each.share for each in tested) or 1.0
     return [each._replace(share=float(share * each.share / total)) for each in tested]

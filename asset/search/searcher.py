@@ -33,7 +33,7 @@ from asset.search.budget import PixelBudget
 from asset.search.checkpoint import Checkpoint, digest
 from asset.search.footprint import Allowance, Footprint
 from asset.search.progress import Progress
-from asset.search.scales import ScaleSearch, Tested
+from asset.search.scales import ScaleSearch, TemplateTest
 from asset.search.workers import (
     Tasks,
     is_on_this_machine,
@@ -156,7 +156,7 @@ class Searcher:
             return []
         return self._run(region, lambda backends: self._scan(region, backends))
 
-    def rehearse(self, region: Region, work: Callable[[Counter], Value]) -> Value:
+    def count_samples(self, region: Region, work: Callable[[Counter], Value]) -> Value:
         """``work(count)``. Samples are counted where ``region`` will be, by the same kernels."""
 
         def count(backends: Sequence[Backend], sample: Raster, test: PixelTest) -> int:
@@ -211,7 +211,7 @@ class Searcher:
         self._used.update(backends)
         return backends
 
-    def search_scales(self, searches: Sequence[ScaleSearch]) -> list[list[Tested]]:
+    def search_scales(self, searches: Sequence[ScaleSearch]) -> list[list[TemplateTest]]:
         """What each search tests."""
         most, names = thread_count(), []
         if all(len(search.spikes.times) <= FEW_SPIKES for search in searches):
@@ -227,7 +227,7 @@ class Searcher:
             [int(search.n_bins) for search in searches],
             [search.memory() for search in searches],
             lambda tested: [each.to_plain() for each in tested],
-            lambda stored: [Tested.from_plain(values) for values in stored],
+            lambda stored: [TemplateTest.from_plain(values) for values in stored],
         )
         return self.run(tasks, most)
 

@@ -23,7 +23,7 @@ from asset.core.threads import check_stopped, thread_map
 from asset.matches.stretch import Found, Stretch
 from asset.search.blocks import Region
 from asset.search.budget import PixelBudget
-from asset.search.scales import ScaleSearch, Tested
+from asset.search.scales import ScaleSearch, TemplateTest
 
 #: Given a tile and its masked pixels, in the recording's own bins.
 Recorder = Callable[[Tile, np.ndarray], None]
@@ -114,10 +114,10 @@ def search_scale(
     search: ScaleSearch,
     backend: str,
     using: Callable[[Sequence[Backend]], Sequence[Backend]] = tuple,
-) -> list[Tested]:
+) -> list[TemplateTest]:
     """A task for a thread or an executor. ``using`` is told of the backends that are chosen."""
 
-    def run(backends: Sequence[Backend]) -> list[Tested]:
+    def run(backends: Sequence[Backend]) -> list[TemplateTest]:
         with _idlest(using(backends)) as chosen:
             return search.run(chosen.score_templates)
 

@@ -10,6 +10,7 @@ import math
 
 import numpy as np
 
+from asset.core.cycles import wrapped
 from asset.core.ranges import expand
 from asset.model.fields import Peaks
 from asset.model.motif import Motif
@@ -68,9 +69,10 @@ def contrasts(motif: Motif) -> tuple[np.ndarray, np.ndarray]:
         seen, pair = seen[which], order[pair]
         places = centres[np.array([own[pair], partners[pair]])]
         widths = np.minimum(peaks.widths[own], peaks.widths[partners])[pair]
-        lags, owners = positions[seen] - places, paths.owners[segments[seen]]
-        if period := fields.period:
-            lags = (lags + period / 2) % period - period / 2
+        lags, owners = (
+            wrapped(positions[seen] - places, fields.period),
+            paths.owners[segments[seen]],
+        )
         near = np.exp(-0.5 * (lags / widths) ** 2)
         # By the speed, a place counts the same however long the path stays there.
         values = (near[0] - near[1]) * heights[own[pair]] * activity.weights[spikes[seen]]

@@ -40,11 +40,6 @@ class Template:
     def take(self, members: np.ndarray | slice) -> "Template":
         return replace(self, neurons=self.neurons[members], delays=self.delays[members])
 
-    def with_delays(self, delays: np.ndarray) -> "Template":
-        """With these delays in whole bins, and its members in their order."""
-        moved = replace(self, delays=np.rint(delays).astype(np.int32))
-        return moved.take(np.argsort(delays, kind="stable"))
-
     def same_as(self, other: "Template") -> bool:
         pairs = (self.neurons, other.neurons), (self.delays, other.delays)
         return all(np.array_equal(*pair) for pair in pairs)

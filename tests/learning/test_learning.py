@@ -15,8 +15,10 @@ MEMBERS = np.arange(10)
 
 
 def test_a_sequence_is_learnt_once_however_many_seeds_lead_to_it(monkeypatch):
-    race = seeds.race
-    monkeypatch.setattr(seeds, "race", lambda *args: (x for x in race(*args) for _ in range(2)))
+    once = seeds.finalists
+    monkeypatch.setattr(
+        seeds, "finalists", lambda *args: (x for x in once(*args) for _ in range(2))
+    )
     spikes, planted = simulate.plant_sequence(cortex(40), rng=0)
     scorer, rng = cpu_backend().score_templates, np.random.default_rng(0)
     [(fit, *_)] = learn(scorer, spike_times(spikes), 0.006, 40, 250, rng)

@@ -136,7 +136,7 @@ def test_held_out_blocks(monkeypatch, test, reversed_share):
 
 def test_a_tested_template_is_restored_from_plain_values(monkeypatch):
     _, [tested, *_], _ = search(monkeypatch, simulate.SequenceKind())
-    restored = scales.Tested.from_plain(json.loads(json.dumps(tested.to_plain())))
+    restored = scales.TemplateTest.from_plain(json.loads(json.dumps(tested.to_plain())))
     np.testing.assert_equal(tuple(restored), tuple(tested))
     assert restored.pvalue == tested.pvalue
 

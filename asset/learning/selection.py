@@ -98,7 +98,7 @@ def _worth_adding(offered: Sequence[Fitted], others: Sequence[Fitted]) -> list[F
 
 
 @dataclass(eq=False)
-class Choice:
+class Selection:
     """Candidates are fitted one by one. Then the held-out likelihood picks a set of the fits."""
 
     refitter: Refitter

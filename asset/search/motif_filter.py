@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from asset.learning.candidates import Candidate
-from asset.learning.choice import BECAME, shares_held
 from asset.learning.groups import Group, Groups
 from asset.learning.refit import Fitted
+from asset.learning.selection import BECAME, shares_held
 from asset.model.activity import Activity
 from asset.model.motif import Motif
 from asset.significance.steps import step_pvalue
@@ -16,7 +16,7 @@ from asset.significance.steps import step_pvalue
 Fate = tuple[str, int, int]
 
 
-class Verdicts:
+class MotifFilter:
     """Each fit comes from a significant candidate. It is a motif if it has three steps too."""
 
     def __init__(

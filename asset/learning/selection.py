@@ -49,7 +49,7 @@ def shares_held(candidate: Candidate, motifs: Sequence[Motif], activity: Activit
 
 
 def _enough_held(candidate: Candidate, motif: Motif) -> float:
-    """A cycle has no ends that a candidate could extend, so less will do, unless that is sharper."""
+    """A cycle has no ends that a candidate could extend, so less will do for one as loose."""
     is_alike = ALIKE_WIDTHS * candidate.spread > motif.fields.prior.width
     return BECAME if motif.fields.period and is_alike else _HELD
 

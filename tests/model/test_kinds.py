@@ -5,8 +5,10 @@ import functools
 import numpy as np
 import pytest
 import quantities as pq
+from scipy import stats
 
 from asset import simulate
+from benchmarks import shapes
 from tests.planted import assert_found, assert_onsets, background, cortex, detect, pairs_of
 
 every_kind = pytest.mark.parametrize("kind", simulate.SEQUENCES)
@@ -125,3 +127,11 @@ def test_links_need_not_be_whole_bins_apart():
     spikes, planted = simulate.plant(background(3), repeats=10, rng=1)
     (motif,) = detect(spikes, bin_size=3 * pq.ms).motifs
     assert_onsets(motif, planted.onsets)
+
+
+def test_the_order_in_which_network_bursts_begin():
+    spikes, (planted,) = shapes.electrode_array()
+    [motif] = detect(spikes, durations=[0.05, 0.6] * pq.s, max_lag=0.1 * pq.s).motifs
+    known = dict(zip(planted.neurons, planted.delays.magnitude, strict=True))
+    assert len(motif.neurons) >= 45
+    assert stats.spearmanr([known[key] for key in motif.neurons], motif.delays).statistic > 0.8

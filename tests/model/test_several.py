@@ -5,6 +5,7 @@ import pytest
 import quantities as pq
 
 from asset import simulate
+from benchmarks import rival, shapes
 from tests.planted import (
     assert_found,
     assert_onsets,
@@ -121,3 +122,20 @@ def test_a_fast_sequence_inside_a_slow_one():
 @pytest.mark.parametrize("seed", range(3))
 def test_a_fast_sequence_of_the_same_neurons_inside_a_slow_one(seed):
     assert_found(*one_inside_the_other(seed, same_neurons=True))
+
+
+def test_a_sequence_keeps_its_occurrences_during_a_response_of_the_same_neurons():
+    spikes, (planted,) = shapes.short_trials(0.3)
+    result = detect(spikes, max_lag=0.1 * pq.s)
+    response, sequence = sorted(result.motifs, key=lambda motif: -len(motif.onsets))
+    assert len(response.onsets) > 270
+    assert rival.members_f1(sequence, planted) >= 0.9
+    assert rival.times_f1((sequence.onsets + sequence.stops).magnitude / 2, planted) >= 0.95
+
+
+def test_later_scales_do_not_learn_a_sure_motif_again():
+    spikes, planted = simulate.plant_sequence(background(60, 2), "crisp", repeats=60, rng=0)
+    result = detect(spikes, max_lag=0.1 * pq.s)
+    assert_found(result, planted)
+    precisions = result.null.precisions[result.null.fates == "motif"]
+    assert len(precisions) == len(set(precisions)) > 1

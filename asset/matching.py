@@ -78,7 +78,8 @@ def match(
         The false discovery rate, over all templates.
     n_shuffles : int, optional
         Of the spikes. By default 99 to 999 of each event, or 8 to 199 of a whole recording: the
-        more, the smaller the data are. They put no floor under the p-values.
+        more, the smaller the data are. They put no floor under the p-values. In a large scan, a
+        template whose verdict is clear after a quarter of them gets no more.
     rng : int or numpy.random.Generator, optional
         The same seed gives the same result on every backend and executor.
     trials, t_start, t_stop, backend, max_memory, executor, checkpoint, progress
@@ -132,8 +133,8 @@ def match(
         settings: dict[str, Any] = {"speeds": speeds, "reverse": bool(reverse), "alpha": alpha}
         settings["n_shuffles"] = n_shuffles = n_shuffles or default_shuffles(plans)
         settings |= {"bin_size": binned.bin_size, "resolutions": RESOLUTIONS}
-        found, seed = search_templates(searcher, binned.raster, plans, settings, seed)
-    verdicts = judged(plans, found, sources, n_shuffles, alpha)
+        found, counts, seed = search_templates(searcher, binned.raster, plans, settings, seed)
+    verdicts = judged(plans, found, sources, counts, alpha)
     clocks = binned.trial_starts - times.trial_edges[:-1]
     motifs, rows = tabulate_matches(verdicts, clocks, event_trials, binned.bin_size)
     return Matches(

@@ -27,12 +27,15 @@ _MOST_MOVE, _SPEED_RANGE = 2.0, 13
 _SPEED_STEP = 3.0
 #: A field adds at most this multiple of its member's usual rate, on average over a pass. So a spike
 #: out of place, as bursts of the population bring them, costs a path little.
-MOST_GAIN = 4.0
-#: In nats, what a path pays for each stretch at one speed; and in a scan, for entering.
-SEGMENT_COST, ENTRY_COST = 4.0, 4.0
-#: The mean of a pause in a scan, in lengths of the template.
+MOST_GAIN = 8.0
+#: Places or times that lie within so many widths are about one choice for a path.
+_ALIKE = 4.0
+#: A pass that gains fewer nats than this is hard to tell from chance.
+FAINT = 8.0
+#: Only the report's account of the method reads this.
+SEGMENT_COST = 4.0
+#: The mean of a pause, in lengths of the template.
 _USUAL_PAUSE = 0.1
-_NEVER = 1e3
 
 
 class Band(NamedTuple):
@@ -70,14 +73,19 @@ class Band(NamedTuple):
         tables = np.zeros(len(activity.weights), np.uint8)
         return Likelihood.of_rates(activity, fields, line, template.neurons[rows], added, tables)
 
-    def motion(self, size: int, is_single: bool) -> Motion:
-        """A piece's single path cannot enter later than its start, and so waits there for free."""
+    def motion(self, template: Template) -> Motion:
+        """Each cost is the logarithm of a number of choices: of a time, a speed or a place.
+
+        So sharp peaks and free paths, which chance fits in more ways, pay for that. A path that
+        runs from end to end chooses no place.
+        """
+        line, choice = self.line(template), math.log(max(template.length / self.width / _ALIKE, 1))
         speeds = np.rint(np.append(self.speeds, 0) * (1 << SPEED_SHIFT)) / (1 << SPEED_SHIFT)
-        costs, exits = SEGMENT_COST * (speeds != 0), np.zeros(size)
-        if is_single:
-            return Motion(exits + _NEVER, exits, speeds, costs, 0.0, 0.0, 0.0)
-        waiting = 1 / (_USUAL_PAUSE * size)
-        return Motion(exits + ENTRY_COST, exits, speeds, costs, ENTRY_COST, 0.0, waiting)
+        costs = math.log(np.count_nonzero(speeds > 0)) * (speeds != 0)
+        positions = line.positions * self.unit_speed
+        exits = choice * ((positions >= 0) & (positions <= template.length))
+        waiting = 1 / (_USUAL_PAUSE * line.size)
+        return Motion(exits + choice, exits, speeds, costs, 2 * choice, choice, waiting)
 
 
 def _gain_of_pass(template: Template, speed: float, spikes: SpikeTimes) -> float:
@@ -107,7 +115,7 @@ def bands_of(
     for slowest, fastest in itertools.pairwise(np.geomspace(low, high, n_ranges + 1).tolist()):
         least = max(shortest * fastest / _MOST_MOVE, template.width / 2)
         gain = _gain_of_pass(template, math.sqrt(slowest * fastest), spikes)
-        resolutions = RESOLUTIONS + (SHARPEST,) * (gain < 2 * (ENTRY_COST + SEGMENT_COST))
+        resolutions = RESOLUTIONS + (SHARPEST,) * (gain < 2 * FAINT)
         widths = sorted({max(template.length / each, least) for each in resolutions})
         ranges.append([band(width, slowest, fastest) for width in widths])
     return ranges

@@ -1,8 +1,8 @@
-"""A template with its members' spikes, and the stretches of work that its search is cut into."""
+"""A template with its members' spikes, and the pieces of time in which it is sought."""
 
 import itertools
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
@@ -10,14 +10,12 @@ import numpy as np
 
 from asset.core.spike_times import SpikeTimes
 from asset.matches.bands import Band
-from asset.matches.stretch import AT_ONCE, Stretch
+from asset.matches.bursts import own_intervals
 from asset.matches.template import LEAST_MEMBERS, Template
-from asset.model.activity import BURST, Activity
+from asset.model.activity import Activity
 
 #: A scan's pieces have about so many bins, or so many of the slowest passes if that is more.
 _PIECE_BINS, _PIECE_PASSES = 16384, 4
-#: A stretch decodes about so many bins and spikes, its shuffles included.
-_STRETCH_SIZE = 4_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,10 +74,9 @@ class Plan:
     @cached_property
     def tested(self) -> np.ndarray:
         """The pieces in which enough members fire, in the order of time."""
-        spikes = self.activity.spikes
-        inside, _ = spikes.within(*self.pieces.T)
-        pairs = np.unique(inside.trial_of(inside.times) * spikes.n_neurons + inside.neurons)
-        counts = np.bincount(pairs // spikes.n_neurons, minlength=len(self.pieces))
+        inside, _ = self.activity.spikes.within(*self.pieces.T)
+        firsts = inside.times[np.isinf(own_intervals(inside))]
+        counts = np.bincount(inside.trial_of(firsts), minlength=len(self.pieces))
         tested = np.flatnonzero(counts >= LEAST_MEMBERS)
         return tested[np.argsort(self.pieces[tested, 0], kind="stable")]
 
@@ -88,28 +85,3 @@ class Plan:
         """The bins and spikes of each of those."""
         pieces = self.pieces[self.tested]
         return np.diff(pieces / self._step + self.activity.spikes.times.searchsorted(pieces))[:, 0]
-
-    def stretches(self, n_shuffles: int, seed: tuple[int, ...]) -> list[Stretch]:
-        """They do not depend on the machine, and so nor do the shuffles."""
-        spikes, weights = self.activity.spikes, self.activity.weights
-        nothing = Activity(spikes.take(np.empty(0, np.int64)), weights[:0], np.empty(0))
-        ranges = [
-            [
-                (band, replace(each, activity=nothing, table_of=each.table_of[:0]))
-                for band in bands
-                for each in [band.likelihood(self.template, self.activity)]
-            ]
-            for bands in self.ranges
-        ]
-        batches = np.cumsum(self.sizes) // min(AT_ONCE, _STRETCH_SIZE / n_shuffles)
-        common = ranges, self.template.length, BURST / self.activity.rates, self.events is not None
-        stretches = []
-        for k, numbers in enumerate(np.split(self.tested, np.flatnonzero(np.diff(batches)) + 1)):
-            if len(numbers):
-                starts, stops = self.pieces[numbers].T
-                inside, kept = spikes.within(starts, stops)
-                activity = Activity(inside, weights[kept], np.empty(0))
-                stretches.append(
-                    Stretch(activity, numbers, starts, *common, n_shuffles, (*seed, k))
-                )
-        return stretches

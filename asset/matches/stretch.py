@@ -2,29 +2,42 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from asset.backends.paths import POSITION_SHIFT, Decoder
+from asset.backends.paths import Decoder
+from asset.core.jit import jit
 from asset.core.ranges import expand
 from asset.core.spike_times import SpikeTimes
 from asset.core.threads import check_stopped, spans
-from asset.matches.bands import ENTRY_COST, SEGMENT_COST, Band
+from asset.matches.bands import FAINT, Band
 from asset.matches.overlaps import is_beaten, overlapping_pairs
-from asset.matches.passes import VISIT_COST, jumping, passes_of, segments_of
+from asset.matches.passes import passes_of
 from asset.model.activity import Activity
 from asset.model.decoding import Likelihood, PathSearch
+from asset.model.motion import Motion
 from asset.model.paths import Paths
 from asset.significance import shuffles
-from asset.significance.visits import Shuffler
+from asset.significance.bump import Bump, Train
+from asset.significance.surges import gaps_of, rate_gains
+from asset.significance.visits import Shuffler, with_allowance
 
-#: The shuffles keep visits whole that gain so many nats. One that is missed makes them too tame.
-_KEPT_VISIT_COST = 2.0
-#: The strength of an event without a path.
-_WEAKEST = -VISIT_COST
+#: The strength of an event without a path. No path counts as weaker.
+_WEAKEST = -FAINT
 #: So many bins and spikes are decoded at once.
 AT_ONCE = 150_000
+
+
+class Tried(NamedTuple):
+    band: Band
+    likelihood: Likelihood
+    motion: Motion
+
+
+def evenly_weighted(spikes: SpikeTimes) -> Activity:
+    return Activity(spikes, np.ones(len(spikes.times), np.float32), np.empty(0))
 
 
 class Found(NamedTuple):
@@ -34,7 +47,7 @@ class Found(NamedTuple):
     pieces: np.ndarray
     #: The log likelihood ratio less the cost of the path.
     gains: np.ndarray
-    #: That, less what the same fields gain in no order. In an event it is the excess.
+    #: Its lead over the bump, and what its rate gains. In an event it is the excess of its lead.
     strengths: np.ndarray
     #: Of the band.
     widths: np.ndarray
@@ -72,6 +85,29 @@ def _in_a_row(parts: Sequence[Paths]) -> Paths:
     )
 
 
+@jit
+def _best_spikes(ratios: np.ndarray, indptr: np.ndarray, out: np.ndarray) -> None:
+    """The first and last of the run that gains most, in each group of spikes (Kadane)."""
+    for k in range(len(out)):
+        first, total, best = indptr[k], 0.0, -np.inf
+        for spike in range(indptr[k], indptr[k + 1]):
+            if total <= 0:
+                first, total = spike, 0.0
+            total += ratios[spike]
+            if total > best:
+                out[k, 0], out[k, 1], best = first, spike, total
+
+
+def _played(paths: Paths, likelihood: Likelihood) -> Paths:
+    """Without what a path runs on for nothing, to reach an end of the template."""
+    evidence, ends = likelihood.evidence(paths), np.full((len(paths), 2), -1)
+    _best_spikes(evidence.ratios, evidence.owners.searchsorted(np.arange(len(paths) + 1)), ends)
+    times = np.append(likelihood.activity.spikes.times[evidence.spikes], 0)[ends]
+    times += np.array([-0.5, 0.5]) * likelihood.line.step
+    times = np.where(ends < 0, paths.ends(paths.times), times)
+    return paths.between(paths.times, *times[paths.owners].T).in_motion()
+
+
 class _Decoded(NamedTuple):
     """The passes of one band."""
 
@@ -85,17 +121,17 @@ class _Decoded(NamedTuple):
     gains: np.ndarray
     strengths: np.ndarray
 
-    def paths(self) -> Paths:
-        """Without the outer segments that would be no path alone, which chance spikes draw out."""
+    def paths(self, chosen: np.ndarray) -> Paths:
+        """Of a mask's passes, without faint outer segments, which chance spikes draw out."""
         whole, likelihood = self.search.paths(self.states)[0], self.search.likelihood
-        owners, own = expand(*whole.times.mean(axis=1).searchsorted(self.times.T))
+        owners, own = expand(*whole.times.mean(axis=1).searchsorted(self.times[chosen].T))
         paths = Paths(owners, whole.times[own], whole.positions[own])
         apart = replace(paths, owners=np.arange(len(paths.owners)))
         scores = likelihood.scores(likelihood.evidence(apart), len(apart))
         scores, best = np.where(paths.speeds != 0, scores, -np.inf), np.full(len(paths), -np.inf)
         np.maximum.at(best, paths.owners, scores)
-        paths = paths.trimmed(scores >= np.minimum(best, ENTRY_COST + SEGMENT_COST)[paths.owners])
-        return paths.moved(lambda positions: positions * self.band.unit_speed)
+        paths = paths.trimmed(scores >= np.minimum(best, FAINT)[paths.owners])
+        return _played(paths, likelihood).moved(lambda positions: positions * self.band.unit_speed)
 
 
 def _column(decoded: Sequence[_Decoded], name: str) -> np.ndarray:
@@ -106,71 +142,68 @@ def _column(decoded: Sequence[_Decoded], name: str) -> np.ndarray:
 class Stretch:
     """The outcome depends on these fields alone."""
 
-    #: The members' spikes, with the pieces as trials.
-    activity: Activity
+    #: The first spikes of the members' bursts, with pieces as trials and members as neurons.
+    spikes: SpikeTimes
+    in_surge: np.ndarray
     #: Of each piece, its number among all and its start in the recording.
     numbers: np.ndarray
     starts: np.ndarray
-    #: By range of speeds, each band with its likelihood.
-    ranges: Sequence[Sequence[tuple[Band, Likelihood]]]
-    #: Of the template, and of each neuron's bursts.
+    #: By range of speeds, and then from fine to coarse.
+    ranges: Sequence[Sequence[Tried]]
+    bump: Bump
+    #: Of the template, and the members' usual spikes in a second.
     length: float
-    reaches: np.ndarray
+    rate: float
     #: Whether the pieces are events, which hold one path each.
     are_events: bool
     n_shuffles: int
     seed: tuple[int, ...]
 
-    @property
+    @cached_property
     def size(self) -> int:
         """The spikes, and the bins of the finest band."""
-        step = min(bands[0][1].line.step for bands in self.ranges)
-        return int(self.activity.spikes.length / step) + len(self.activity.weights) + 1
+        step = min(bands[0].likelihood.line.step for bands in self.ranges)
+        return int(self.spikes.length / step) + len(self.spikes.times) + 1
 
     def memory(self) -> float:
         """Roughly its peak, in bytes."""
         at_once = self.size * min(max(AT_ONCE // self.size, 1), self.n_shuffles)
-        line, longest = self.ranges[-1][0][1].line, np.diff(self.activity.spikes.trial_edges).max()
-        return 150 * len(self.ranges) * (at_once + self.size) + 4 * line.size * longest / line.step
+        line, longest = self.ranges[-1][0].likelihood.line, np.diff(self.spikes.trial_edges).max()
+        tables = line.size * longest / line.step + len(self.bump.priors) * len(self.in_surge)
+        return 150 * len(self.ranges) * (at_once + self.size) + 4 * tables
 
-    def _search(
-        self, band: Band, likelihood: Likelihood, spikes: SpikeTimes, weights: np.ndarray
-    ) -> PathSearch:
-        activity, tables = Activity(spikes, weights, np.empty(0)), np.zeros(len(weights), np.uint8)
-        pieces = np.column_stack([spikes.trial_edges[:-1], spikes.trial_edges[1:]])
-        motion = band.motion(likelihood.line.size, self.are_events)
-        return PathSearch(
-            replace(likelihood, activity=activity, table_of=tables), motion, pieces, 0
-        )
+    def _train(self, spikes: SpikeTimes) -> Train:
+        """Of the data, or of their shuffles, whose surges are where the data's are."""
+        return Train(spikes.neurons, gaps_of(spikes), np.resize(self.in_surge, len(spikes.times)))
 
     def _decoded(
-        self, number: int, spikes: SpikeTimes, weights: np.ndarray, decoder: Decoder
+        self, number: int, spikes: SpikeTimes, decoder: Decoder, in_visit: np.ndarray | None = None
     ) -> list[_Decoded]:
-        """For each band of this range."""
-        searches = [self._search(*each, spikes, weights) for each in self.ranges[number]]
+        """For each band of this range. ``in_visit`` comes with shuffles."""
+        activity, train = evenly_weighted(spikes), self._train(spikes)
+        tables = np.zeros(len(spikes.times), np.uint8)
+        trials = np.column_stack([spikes.trial_edges[:-1], spikes.trial_edges[1:]])
+        searches = [
+            PathSearch(replace(likelihood, activity=activity, table_of=tables), motion, trials, 0)
+            for _, likelihood, motion in self.ranges[number]
+        ]
         jobs, decoded = [search.decoding() for search in searches], []
-        for (band, _), search, job, states in zip(
+        for (band, *_), search, job, states in zip(
             self.ranges[number], searches, jobs, decoder(jobs), strict=True
         ):
-            (firsts, stops, gains), strengths = passes_of(job, states, jobs, decoder)
-            pieces = job.pieces.searchsorted(firsts, "right") - 1
-            bins, limits = np.column_stack([firsts, stops]), search.pieces[pieces]
-            times = limits[:, :1] + (bins - job.pieces[pieces, None]) * search.likelihood.line.step
+            firsts, stops, gains, leads = passes_of(job, states, train, self.bump)
+            pieces, step = job.pieces.searchsorted(firsts, "right") - 1, search.likelihood.line.step
+            bins, limits = np.column_stack([firsts, stops]), trials[pieces]
+            times = limits[:, :1] + (bins - job.pieces[pieces, None]) * step
             times = np.minimum(times, limits[:, 1:])
+            own = job.indptr[bins]
+            strengths = leads if in_visit is None else with_allowance(leads, own, in_visit)
+            # An event is set against its own shuffles, which have its rate.
+            if not self.are_events:
+                strengths += rate_gains(np.diff(own)[:, 0], self.rate * step * (stops - firsts))
             columns = pieces, times, limits if self.are_events else times, gains, strengths
             decoded.append(_Decoded(band, search, states, *columns))
         return decoded
-
-    def _shuffler(self, coarse: _Decoded, decoder: Decoder) -> Shuffler:
-        """A spike belongs to the visit that is going on if its field is there."""
-        job, spikes = jumping(coarse.search.decoding(), _KEPT_VISIT_COST), self.activity.spikes
-        (states,) = decoder([job])
-        visits, visit_of = segments_of(job, states).runs, np.full(len(spikes.times), -1)
-        which, inside = expand(job.indptr[visits.firsts], job.indptr[visits.stops])
-        places = states[visits.firsts[which]] >> POSITION_SHIFT
-        is_own = job.lifts[0, job.rows[inside], places] > job.norms[0, places]
-        visit_of[inside[is_own]] = which[is_own]
-        return Shuffler.of(spikes, visit_of, self.reaches, self.length / coarse.band.slowest)
 
     def _by_event(self, decoded: Sequence[_Decoded], count: int) -> np.ndarray:
         """The strength of each copy (rows) of each event."""
@@ -178,15 +211,17 @@ class Stretch:
         np.maximum.at(strengths, _column(decoded, "pieces"), _column(decoded, "strengths"))
         return strengths.reshape(count, -1)
 
-    def _shuffled(self, shufflers: Sequence[Shuffler], decoder: Decoder) -> list[np.ndarray]:
-        """The strengths of the shuffles, some at a time."""
+    def _shuffled(self, decoder: Decoder) -> list[np.ndarray]:
+        """The strengths of the shuffles, some at a time. Nearby is within the slowest pass."""
+        passes = [self.length / bands[0].band.slowest for bands in self.ranges]
+        shuffler = Shuffler.of(self.spikes, self._train(self.spikes), self.bump, passes)
         generator, parts = np.random.default_rng(self.seed), []
         for first, stop in spans(self.n_shuffles, AT_ONCE // self.size):
             check_stopped()
             decoded = []
-            for number, shuffler in enumerate(shufflers):
-                spikes, sources = shuffler.copies(stop - first, generator)
-                decoded += self._decoded(number, spikes, self.activity.weights[sources], decoder)
+            for number in range(len(self.ranges)):
+                spikes, in_visit = shuffler.copies(stop - first, number, generator)
+                decoded += self._decoded(number, spikes, decoder, in_visit)
             if self.are_events:
                 parts.append(self._by_event(decoded, stop - first))
             else:
@@ -195,17 +230,18 @@ class Stretch:
 
     def _paths(self, decoded: Sequence[_Decoded], chosen: np.ndarray) -> Paths:
         """In the order of ``chosen``, and on the clock of the recording."""
-        paths = _in_a_row([each.paths() for each in decoded])
-        owners, segments = expand(paths.indptr[chosen], paths.indptr[chosen + 1])
-        shifts = (self.starts - self.activity.spikes.trial_edges[:-1])[_column(decoded, "pieces")]
+        is_chosen = np.isin(np.arange(sum(len(each.gains) for each in decoded)), chosen)
+        masks = np.split(is_chosen, np.cumsum([len(each.gains) for each in decoded])[:-1])
+        paths = _in_a_row([each.paths(mask) for each, mask in zip(decoded, masks, strict=True)])
+        ranks = np.cumsum(is_chosen)[chosen] - 1
+        owners, segments = expand(paths.indptr[ranks], paths.indptr[ranks + 1])
+        shifts = (self.starts - self.spikes.trial_edges[:-1])[_column(decoded, "pieces")]
         times = paths.times[segments] + shifts[chosen][owners, None]
         return Paths(owners, times, paths.positions[segments])
 
     def run(self, decoder: Decoder) -> Found:
-        own = self.activity.spikes, self.activity.weights, decoder
-        ranges = [self._decoded(number, *own) for number in range(len(self.ranges))]
-        decoded = [each for bands in ranges for each in bands]
-        parts = self._shuffled([self._shuffler(bands[-1], decoder) for bands in ranges], decoder)
+        ranges = (self._decoded(k, self.spikes, decoder) for k in range(len(self.ranges)))
+        decoded, parts = [each for bands in ranges for each in bands], self._shuffled(decoder)
 
         chosen = np.flatnonzero(_strongest(decoded))
         chosen = chosen[np.argsort(_column(decoded, "bounds")[chosen, 0], kind="stable")]

@@ -78,14 +78,14 @@ def judged(
     plans: Sequence[Plan],
     found: Sequence[Found],
     sources: Sequence[np.ndarray],
-    n_shuffles: int,
+    n_shuffles: Sequence[int],
     alpha: float,
 ) -> list[Verdict]:
     """``sources`` has the start and stop of each occurrence that a template was learnt from.
 
     Such a row is no test, but is an occurrence if it would pass one.
     """
-    rows = [_rows(*each, n_shuffles) for each in zip(plans, found, strict=True)]
+    rows = [_rows(*each) for each in zip(plans, found, n_shuffles, strict=True)]
     learnt = np.concatenate(
         [meets_any(row[0], own) for row, own in zip(rows, sources, strict=True)]
     )

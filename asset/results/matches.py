@@ -140,7 +140,7 @@ class Matches(Result):
             )
         return (
             "The template's places are visited in no order: members fire alone, in bursts, or "
-            "together with those of neighbouring fields, at times that they could as well trade."
+            "together with those of neighbouring fields, as far as the data show such assemblies."
         )
 
     def summary(self) -> str:

@@ -6,9 +6,10 @@ from asset.significance.decoys import tail_pvalues
 
 #: An event's strength counts from that which this share of its shuffles exceed.
 UPPER_SHARE = 0.1
-#: The visits are read off the very spikes that are tested, and a few assemblies are cut or missed.
-#: So chance is taken to give this many times what the shuffles do.
+#: Only the report's account of the method reads this.
 MARGIN = 2
+#: A scan needs no more shuffles if so many matches beat them all, or if no q-value is below this.
+_CLEAR_MATCHES, _HOPELESS = 10, 0.5
 
 
 def excesses(strengths: np.ndarray) -> np.ndarray:
@@ -33,7 +34,14 @@ def expected_by_chance(strengths: np.ndarray, shuffled: np.ndarray, count: int) 
     counts = len(shuffled) - np.sort(shuffled).searchsorted(strengths)
     counted = (counts + 1) / count
     beyond = np.minimum(tail_pvalues(strengths, shuffled, count), counted)
-    return MARGIN * np.where(counts > 0, counted, beyond)
+    return np.where(counts > 0, counted, beyond)
+
+
+def is_in_doubt(strengths: np.ndarray, shuffled: np.ndarray, count: int) -> bool:
+    """Whether more than these shuffles of a scan could change the verdict on its template."""
+    if np.count_nonzero(strengths > shuffled.max(initial=0)) >= _CLEAR_MATCHES:
+        return False
+    return bool((qvalues(expected_by_chance(strengths, shuffled, count), 1) < _HOPELESS).any())
 
 
 def event_pvalues(
@@ -44,7 +52,7 @@ def event_pvalues(
     Together they resolve the small p-values that a correction for many events needs.
     """
     pooled = expected_by_chance(excess, shuffled, max(n_shuffles * len(excess), 1))
-    return np.where(excess > 0, pooled, MARGIN * own).clip(max=1)
+    return np.where(excess > 0, pooled, own).clip(max=1)
 
 
 def qvalues(pvalues: np.ndarray, n_tests: float) -> np.ndarray:

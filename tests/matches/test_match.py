@@ -9,7 +9,7 @@ from scipy import stats
 
 import asset
 from asset import simulate
-from asset.matches import plan, stretch
+from asset.matches import stretch, stretches
 from benchmarks import replay
 from tests.planted import background, cortex, detect, pairs_of
 from tests.replays import as_detected
@@ -381,7 +381,7 @@ def test_bad_rate_maps_name_their_cause(curves, message):
 def test_an_executor_and_a_checkpoint_change_nothing(tmp_path, monkeypatch):
     spikes, events, _ = bursts()
     settings = {"events": events[:40] * pq.s, "n_shuffles": 19, **FAST}
-    monkeypatch.setattr(plan, "AT_ONCE", 500)
+    monkeypatch.setattr(stretches, "AT_ONCE", 500)
     expected, settings["checkpoint"] = match(spikes, replay.TEMPLATE, **settings), tmp_path / "file"
     with ThreadPoolExecutor(2) as executor:
         assert match(spikes, replay.TEMPLATE, executor=executor, **settings) == expected

@@ -1,5 +1,6 @@
 import csv
 import inspect
+import shutil
 
 import numpy as np
 import pytest
@@ -11,13 +12,20 @@ from asset.report import write_folder
 from tests.replays import EVENTS, QUICK, detected, matched, trains, with_both_templates
 
 
-@pytest.fixture(autouse=True)
-def files(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+@pytest.fixture(scope="module")
+def inputs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("inputs")
     rows = [(unit, time) for unit, train in trains(seed=1).items() for time in train.magnitude]
-    np.save("spikes.npy", np.array(rows, [("unit", int), ("time_s", float)]))
-    np.savetxt("events.txt", 1000 * EVENTS.magnitude, "%.0f")
-    write_folder(with_both_templates(), "laps", report=False)
+    np.save(folder / "spikes.npy", np.array(rows, [("unit", int), ("time_s", float)]))
+    np.savetxt(folder / "events.txt", 1000 * EVENTS.magnitude, "%.0f")
+    write_folder(with_both_templates(), folder / "laps", report=False)
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def files(inputs, tmp_path, monkeypatch):
+    shutil.copytree(inputs, tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
 
 
 def run(options, output="out"):
@@ -39,13 +47,13 @@ def test_every_setting_has_an_option():
 
 
 def test_the_command_equals_the_call(tmp_path, capsys):
-    options = "--motifs laps --motif 1,0 --speeds 0.8 1.5 --forward-only --alpha 0.1 --t-stop 15s"
+    options = "--motifs laps --motif 1,0 --speeds 0.8 1.5 --forward-only --alpha 0.02 --t-stop 15s"
     assert run(f"{options} --events events.txt --events-unit ms --shuffles 99") == 0
     result = asset.load("out/result.asset")
     assert result == asset.match(
         asset.read_spikes("spikes.npy"),
         with_both_templates().motifs[::-1],
-        **dict(speeds=(0.8, 1.5), reverse=False, alpha=0.1, t_stop=15 * pq.s, n_shuffles=99),
+        **dict(speeds=(0.8, 1.5), reverse=False, alpha=0.02, t_stop=15 * pq.s, n_shuffles=99),
         events=np.loadtxt("events.txt") * pq.ms,
         **QUICK,
     )

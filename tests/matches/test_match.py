@@ -1,5 +1,7 @@
 """asset.match on planted replay, on bursts without order, and on bad input."""
 
+import collections
+import functools
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -10,7 +12,8 @@ from scipy import stats
 import asset
 from asset import simulate
 from asset.matches import stretch, stretches
-from benchmarks import replay
+from asset.search import matches as search
+from benchmarks import replay, shapes
 from tests.planted import background, cortex, detect, pairs_of
 from tests.replays import as_detected
 from tests.saved_results import VERSION_1
@@ -28,13 +31,17 @@ def template_of(planted):
     return dict(zip(planted.neurons, planted.delays, strict=True))
 
 
+@functools.cache
 def bursts(kind="single spikes", n_replays=12, seed=0):
     return replay.simulated_bursts(kind, n_replays, np.random.default_rng(seed))
 
 
-def session(seed, jitter=1 * pq.ms):
+@functools.cache
+def session(seed, milliseconds=1):
     """The same sequence, with other spikes for each seed."""
-    kind = simulate.SequenceKind(jitter=jitter, chance=0.9, repeats=20, evenly_spaced=True)
+    kind = simulate.SequenceKind(
+        jitter=milliseconds * pq.ms, chance=0.9, repeats=20, evenly_spaced=True
+    )
     return simulate.plant_sequence(cortex(60, seed), kind, neurons=range(25), rng=seed + 100)
 
 
@@ -50,7 +57,7 @@ def test_compressed_replay_is_found_among_bursts_with_its_speed_and_spikes():
     mine, true = pairs_of(found, planted)
     assert 2 * len(mine) / (len(found.onsets) + 12) >= 0.9
     np.testing.assert_allclose(found.speeds[mine], planted.speeds[true] * 2 / 0.15, rtol=0.3)
-    assert found.pvalue < 1e-4
+    assert found.pvalue < 1e-5
     assert (found.pvalues < found.qvalues).all() and (found.qvalues <= 0.05).all()
     (motif,) = found.motifs
     assert np.array_equal(motif.onsets, found.onsets) and np.array_equal(motif.stops, found.stops)
@@ -70,9 +77,9 @@ def test_speeds_and_direction_bound_the_search():
 
 @pytest.mark.parametrize("speed", [0.1, 1, 100])
 def test_the_whole_range_of_speeds(speed):
-    spikes, planted = session(2, 5 * pq.ms)
+    spikes, planted = session(2, 5)
     template = {key: delay * speed for key, delay in template_of(planted).items()}
-    found = match(spikes, template, speeds=(max(speed / 3, 0.1), min(speed * 3, 100)))
+    found = match(spikes, template, speeds=(max(speed / 3, 0.1), min(speed * 3, 100)), n_shuffles=8)
     assert len(pairs_of(found, planted)[0]) >= 18
     assert np.median(found.speeds) == pytest.approx(speed, rel=0.1)
 
@@ -128,10 +135,10 @@ def test_a_perfectly_even_sequence_is_no_assembly():
 
 
 def test_assemblies_of_neighbours_seldom_pass_for_replay():
-    """Shuffling single members alone gives p < 0.05 to three in four of these."""
+    """Shuffling single members alone gives p < 0.05 to many of these."""
     spikes, events, _ = bursts("assemblies of neighbours", 0)
-    found = match(spikes, replay.TEMPLATE, events=events * pq.s, n_shuffles=199, **FAST)
-    assert (found.pvalues < 0.05).mean() < 0.15 and not found.found.any()
+    found = match(spikes, replay.TEMPLATE, events=events * pq.s, n_shuffles=99, **FAST)
+    assert (found.pvalues < 0.05).mean() < 0.1 and not found.found.any()
 
 
 @pytest.mark.parametrize("hertz", [0.5, 10])
@@ -140,12 +147,49 @@ def test_uneven_delays_and_a_busy_background_lose_no_clear_occurrence(hertz):
     for seed in range(5):
         noise = background(30, hertz, rng=seed, n_neurons=30)
         spikes, planted = simulate.plant_sequence(noise, kind, rng=seed)
-        assert len(pairs_of(match(spikes, template_of(planted)), planted)[0]) >= 14
+        found = match(spikes, template_of(planted), n_shuffles=8)
+        assert len(pairs_of(found, planted)[0]) >= 14
+
+
+@pytest.mark.parametrize(
+    ("shape", "least"), [(shapes.electrode_array, 0.8), (shapes.short_trials, 0.55)]
+)
+def test_the_onsets_of_long_bursts_and_sequences_amid_evoked_rates_are_found(shape, least):
+    spikes, (planted,) = shape(0.5)
+    found = match(spikes, template_of(planted))
+    middles = (found.onsets + found.stops).magnitude[:, None] / 2 - planted.onsets.magnitude
+    is_hit = (middles > -0.01) & (middles < planted.delays.max().item() + 0.01)
+    assert is_hit.any(axis=0).mean() >= least and is_hit.any(axis=1).mean() >= 0.9
+
+
+def test_a_loose_sequence_is_found_in_a_background_of_8_hz():
+    kind = simulate.SequenceKind(30, 600 * pq.ms, 20 * pq.ms, 0.7, 60, evenly_spaced=True)
+    spikes, planted = simulate.plant_sequence(background(120, 8, n_neurons=40), kind, rng=0)
+    found = match(spikes, template_of(planted), n_shuffles=8)
+    assert found.pvalue < 0.05 and len(found.onsets) >= 10
+
+
+def test_a_large_scan_goes_on_shuffling_only_where_the_verdict_is_in_doubt(monkeypatch):
+    spikes, planted = session(2)
+    rare = simulate.SequenceKind(jitter=1 * pq.ms, chance=0.9, repeats=3)
+    spikes, other = simulate.plant_sequence(spikes, rare, neurons=range(25, 50), rng=0)
+    counts, run = collections.Counter(), stretch.Stretch.run
+
+    def counted(self, decoder):
+        counts[self.seed[1]] += self.n_shuffles
+        return run(self, decoder)
+
+    monkeypatch.setattr(stretch.Stretch, "run", counted)
+    monkeypatch.setattr(search, "_EFFORT", 1)
+    found = match(spikes, [template_of(planted), template_of(other)])
+    assert counts == {0: 2, 1: 8} and (np.bincount(found.templates) >= [20, 3]).all()
 
 
 def test_a_stricter_alpha_keeps_the_pvalue_and_finds_no_more():
     spikes = bursts("assemblies of neighbours")[0]
-    lax, strict = (match(spikes, replay.TEMPLATE, alpha=alpha, **FAST) for alpha in (0.05, 1e-5))
+    lax, strict = (
+        match(spikes, replay.TEMPLATE, alpha=alpha, n_shuffles=8, **FAST) for alpha in (0.05, 1e-5)
+    )
     assert lax.pvalue == strict.pvalue and len(strict.onsets) < len(lax.onsets)
     assert set(strict.onsets.magnitude) <= set(lax.onsets.magnitude)
 
@@ -173,17 +217,17 @@ def test_a_result_is_followed_into_another_session(learnt):
     spikes, planted = session(1)
     found = match(spikes, learnt[2])
     assert len(pairs_of(found, planted)[0]) == 20 and not found.learnt.any()
-    assert found.pvalue < 1e-5
+    assert found.pvalue < 1e-6
 
 
 @pytest.mark.parametrize("shift", [0, 1234.5678])
 def test_what_a_motif_was_learnt_from_is_counted_but_is_no_test(learnt, shift):
     spikes = {key: np.round(train.magnitude + shift, 4) * pq.s for key, train in learnt[0].items()}
-    found = match(spikes, learnt[2], t_start=shift * pq.s)
+    found = match(spikes, learnt[2], n_shuffles=8, t_start=shift * pq.s)
     assert found.learnt.sum() == 20 and np.isnan(found.pvalues[found.learnt]).all()
     assert found.pvalue > 0.05 and "no test" in found.summary()
     events = np.column_stack([learnt[1].onsets, learnt[1].stops]) + shift
-    inside = match(spikes, learnt[2], events=events * pq.s, n_shuffles=199, t_start=shift * pq.s)
+    inside = match(spikes, learnt[2], events=events * pq.s, n_shuffles=19, t_start=shift * pq.s)
     assert inside.learnt.all() and np.isnan(inside.pvalues).all() and inside.pvalue == 1
 
 
@@ -195,14 +239,14 @@ def test_learnt_spikes_are_known_in_aligned_trials_and_when_rounded(learnt):
     ]
     rounded = {k: np.unique(np.round(t.magnitude / 0.005)) * 5 * pq.ms for k, t in spikes.items()}
     for data in aligned, rounded:
-        found = match(data, result)
+        found = match(data, result, n_shuffles=8)
         assert found.learnt.sum() == 20 and found.pvalue > 0.05
     with pytest.raises(ValueError, match="do not know the spikes that they were learnt from"):
         match(spikes, found)
 
 
 def test_exact_repeats_in_other_data_are_not_taken_for_the_learnt_ones():
-    first, second = (session(seed, 0 * pq.ms)[0] for seed in (0, 1))
+    first, second = (session(seed, 0)[0] for seed in (0, 1))
     found = match(second, [detect(first, max_lag=1 * pq.s)])
     assert len(found.onsets) >= 20 and found.learnt.sum() <= 2 and found.pvalue < 1e-6
 
@@ -300,7 +344,9 @@ def test_silent_members_and_empty_data():
 @pytest.mark.parametrize("with_events", [False, True])
 def test_every_backend_and_a_saved_file_give_the_same(backend, with_events, tmp_path):
     spikes, events, _ = bursts()
-    settings = {"events": events[:12] * pq.s, "n_shuffles": 99} if with_events else {}
+    settings = (
+        {"events": events[:12] * pq.s, "n_shuffles": 19} if with_events else {"n_shuffles": 5}
+    )
     settings |= {"t_stop": 60 * pq.s, **FAST}
     template = replay.TEMPLATE | {("probe", 1): 1 * pq.s}
     found = match(spikes, template, backend=backend, **settings)

@@ -69,6 +69,5 @@ def test_an_older_result_is_whole_and_serves_as_a_template(path):
     sequence = motif.neuron_indices, motif.delays.magnitude, onsets, 1
     trains = planted(poisson(len(spikes.ids), 1, 10), sequence)
     other = {key: np.sort(train) * pq.s for key, train in zip(spikes.ids, trains, strict=True)}
-    # Six synchronous links come in this order by chance too often for a stricter alpha.
-    found = asset.match(other, result, alpha=0.05 if path == VERSION_1 else 0.01, **QUICK)
+    found = asset.match(other, result, alpha=0.01, **QUICK)
     np.testing.assert_allclose(found.onsets.magnitude, onsets, atol=0.005)

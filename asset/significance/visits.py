@@ -18,7 +18,7 @@ from asset.significance.bump import Beliefs, Bump, Train
 
 #: One bump fits assemblies that overlap in time only roughly, and its shuffles of them come out a
 #: little tame. So the lead of a path in them is raised by this share, as far as it is of visits.
-ALLOWANCE = 0.12
+ALLOWANCE = 0.18
 
 
 @jit

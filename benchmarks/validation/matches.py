@@ -43,7 +43,7 @@ def _without_order(
 
 def simulated(kind: str, seed: int) -> dict[str, float]:
     """A scan and the events with 12 replays, and both with none."""
-    generator = np.random.default_rng([2016, 4, seed])
+    generator = np.random.default_rng([2016, 14, seed])
     search = functools.partial(_match, template=replay.TEMPLATE, seed=seed, speeds=SIMULATED_SPEEDS)
     spikes, bursts, planted = replay.simulated_bursts(kind, 12, generator)
     found, inside = search(spikes), search(spikes, events=bursts * pq.s)

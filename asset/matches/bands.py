@@ -32,8 +32,6 @@ MOST_GAIN = 8.0
 _ALIKE = 4.0
 #: A pass that gains fewer nats than this is hard to tell from chance.
 FAINT = 8.0
-#: Only the report's account of the method reads this.
-SEGMENT_COST = 4.0
 #: The mean of a pause, in lengths of the template.
 _USUAL_PAUSE = 0.1
 

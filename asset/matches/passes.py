@@ -20,8 +20,6 @@ from asset.core.jit import jit
 from asset.core.ranges import expand, offsets
 from asset.significance.bump import Bump, Train
 
-#: Only the report's account of the method reads this.
-VISIT_COST = 3.5
 #: A pass ends once it has lost so many nats of its lead over the bump.
 _DEEPEST_DIP = 8.0
 

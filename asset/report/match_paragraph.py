@@ -3,13 +3,14 @@
 import numpy as np
 
 from asset.core.wording import counted, span_text
-from asset.matches.bands import MOST_GAIN, SEGMENT_COST, SHARPEST
-from asset.matches.passes import VISIT_COST
+from asset.matches.bands import MOST_GAIN, SHARPEST
 from asset.matches.template import LEAST_MEMBERS
 from asset.report.settings import setting_text
 from asset.results import Matches
 from asset.significance.decoys import TAIL
-from asset.significance.shuffles import MARGIN, UPPER_SHARE
+from asset.significance.shuffles import UPPER_SHARE
+from asset.significance.surges import MOST_RATE_GAIN
+from asset.significance.visits import ALLOWANCE
 
 
 def _templates(result: Matches) -> list[str]:
@@ -33,28 +34,30 @@ def _model(result: Matches) -> list[str]:
         "The likelihood was that of which member fired, given that one did. Each had a field "
         f"along the template, blurred to an SD of at least {shares} of its length in turn "
         f"(and 1/{SHARPEST} for a weak template), which "
-        f"added at most {MOST_GAIN:g} times the member's mean rate. The spikes of a burst shared "
-        "one weight.",
+        f"added at most {MOST_GAIN:g} times the member's mean rate. Of a burst, only the first "
+        "spike counted.",
         "A match was the likeliest path (Viterbi), which could start and end anywhere, pause, and "
-        f"change its speed at a cost of {SEGMENT_COST:g} nats.",
-        "Its strength was its log likelihood ratio less its costs and that of the best series "
-        f"of standing visits to any places in the same time, at {VISIT_COST:g} nats each.",
+        "change its speed, each at a cost of the logarithm of its number of choices.",
+        "Its strength was its log likelihood ratio less these costs, and less what the same fields "
+        "gained by standing still or by jumping between random places.",
     ]
 
 
 def _test(result: Matches) -> list[str]:
     alpha, n_shuffles = result.settings["alpha"], result.settings["n_shuffles"]
     shuffles = (
-        f"{n_shuffles:,} shuffles, in which visits (members with neighbouring fields that "
-        "fired together) traded their times with visits nearby, and single members' bursts with "
-        "those of the same visit or of none"
+        f"{'up to ' * (result.events is None)}{n_shuffles:,} shuffles, in which visits (stays of a "
+        "jumping bump, drawn from a hidden Markov model fitted to the data) and lone spikes took a "
+        "random order among those nearby, and the members of a visit traded their times"
     )
     tail = (
-        f"Beyond the best of the shuffles, chance was read from an exponential tail of the best "
-        f"{TAIL}. It was multiplied by {MARGIN:g}, since the visits came from the same spikes."
+        f"A path in a shuffle counted as up to {ALLOWANCE:.0%} stronger, by the share of its "
+        "spikes that lay in visits. Beyond the best of the shuffles, chance was read from an "
+        f"exponential tail of the best {TAIL}."
     )
     if result.events is None:
         sentences = [
+            f"A raised rate of the members added up to {MOST_RATE_GAIN:g} nats.",
             f"The whole recording was scanned, and so were {shuffles}. They gave the number of "
             "matches as strong that chance would yield.",
             tail,

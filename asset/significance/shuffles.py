@@ -6,8 +6,6 @@ from asset.significance.decoys import tail_pvalues
 
 #: An event's strength counts from that which this share of its shuffles exceed.
 UPPER_SHARE = 0.1
-#: Only the report's account of the method reads this.
-MARGIN = 2
 #: A scan needs no more shuffles if so many matches beat them all, or if no q-value is below this.
 _CLEAR_MATCHES, _HOPELESS = 10, 0.5
 

@@ -13,7 +13,7 @@ from asset.core.spike_times import SpikeTimes
 from asset.learning import correlations, seeds
 from asset.learning.fitting import Fitter
 from asset.learning.scales import LONG
-from asset.model.activity import Activity
+from asset.model.activity import edge_weights
 from asset.templates.evidence import KERNEL_RADIUS
 from asset.templates.grid import Grid
 from asset.templates.rates import spike_weights
@@ -64,15 +64,15 @@ def without_assembly(scorer: Scorer, grid: Grid, fit: Fit, spread: float) -> Gri
 
 
 def _grid_of(spikes: SpikeTimes, precision: float, width: int) -> Grid:
-    """Where a burst covers many bins, the widest seeds count it once, as the model does.
+    """Where a burst covers many bins, the widest seeds look at its edges.
 
     Else long bursts would match any template, and hide the order in which they begin.
     """
     if width < LONG[0] or precision > _BURST_INTERVAL:
         return Grid.of(spikes, precision, width)
-    activity = Activity.of(spikes, np.empty(0))
-    weights = spike_weights(spikes, precision) * activity.weights
-    weights *= (spikes.counts / spikes.length / activity.rates)[spikes.neurons]
+    weights = edge_weights(spikes)
+    scales = spikes.counts / np.bincount(spikes.neurons, weights, spikes.n_neurons).clip(1)
+    weights = spike_weights(spikes, precision) * weights * scales[spikes.neurons]
     return Grid.of(spikes, precision, width, weights)
 
 

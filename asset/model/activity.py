@@ -17,6 +17,8 @@ from asset.core.spike_times import SpikeTimes
 
 #: Spikes of one neuron that are less than this share of its mean interval apart are a burst.
 BURST = 0.1
+#: Long bursts shorten the mean interval, so their spikes lie up to this share of it apart.
+_LONG_BURST = 0.4
 #: Firing lasts if it goes on for this many of a motif's widths.
 LASTING = 4
 _KEPT_WEIGHTS = 10_000_000
@@ -39,6 +41,16 @@ def _add_neighbors(
         others = state[k, 1] * np.exp(-lag) if lag < 8 else 0.0
         state[k, 0], state[k, 1] = times[spike], others + weights[spike]
         sums[spike] += others
+
+
+def edge_weights(spikes: SpikeTimes) -> np.ndarray:
+    """About 1 for a lone spike and at either edge of a burst, and less the deeper inside one."""
+    reaches = _LONG_BURST * spikes.length / spikes.counts.clip(1)
+    columns = spikes.times, spikes.neurons, np.ones(len(spikes.times), np.float32)
+    sides = np.ones((2, len(spikes.times)), np.float32)
+    for way, sums in zip((1, -1), sides, strict=True):
+        _add_neighbors(columns, reaches, way, np.zeros((len(reaches), 2)), sums)
+    return 1 / sides.min(axis=0)
 
 
 @dataclass(frozen=True, eq=False)

@@ -129,9 +129,10 @@ def test_links_need_not_be_whole_bins_apart():
     assert_onsets(motif, planted.onsets)
 
 
-def test_the_order_in_which_network_bursts_begin():
+@pytest.mark.parametrize("seed", range(2))
+def test_the_order_in_which_network_bursts_begin(seed):
     spikes, (planted,) = shapes.electrode_array()
-    [motif] = detect(spikes, durations=[0.05, 0.6] * pq.s, max_lag=0.1 * pq.s).motifs
+    [motif] = detect(spikes, durations=[0.05, 0.6] * pq.s, max_lag=0.1 * pq.s, rng=seed).motifs
     known = dict(zip(planted.neurons, planted.delays.magnitude, strict=True))
     assert len(motif.neurons) >= 45
     assert stats.spearmanr([known[key] for key in motif.neurons], motif.delays).statistic > 0.8

@@ -96,10 +96,14 @@ class Footprint:
         return self._each.of(self.size)
 
     @property
+    def n_pixels(self) -> int:
+        """The masked pixels that :attr:`enough` has room for."""
+        return _FEW_PIXELS + _PIXELS_EACH * min(self.size.n_bins, self.size.n_spikes)
+
+    @property
     def enough(self) -> float:
         """The bytes with which no later stage refuses these bins and spikes."""
-        size = self.size
-        pixels = BYTES_PER_PIXEL * (_FEW_PIXELS + _PIXELS_EACH * min(size.n_bins, size.n_spikes))
+        size, pixels = self.size, BYTES_PER_PIXEL * self.n_pixels
         if self.task is None:
             return self.peak + pixels
         if size.bin_size == DEFAULT_BIN_SIZE:  # frames may yet turn out to be shorter
@@ -122,7 +126,7 @@ class Footprint:
         if strays is None or strays.share < 0.5:
             raise ValueError(
                 f"{amount} {excess}. Search a part with t_start and t_stop, widen bin_size, or "
-                "allow that much memory."
+                f"allow that much memory, which has room for {self.n_pixels:,} masked pixels."
             )
         raise ValueError(
             f"{strays.description}. That makes {amount}, which "

@@ -9,11 +9,14 @@ import numpy as np
 
 from asset.backends.templates import Evidence
 from asset.core.jit import jit
+from asset.core.ranges import offsets
+from asset.core.threads import check_stopped, spans
 
 #: Sorting costs about as much as reading all entries so many times, and waits until that is spent.
 _READINGS_PER_SORT = 8
 #: Templates that use a greater share of the neurons gain little.
 _FEW = 0.25
+_ENTRIES_PER_PIECE = 1 << 20
 
 
 class ByNeuron(NamedTuple):
@@ -29,18 +32,29 @@ UNSORTED = ByNeuron(np.empty(0, np.int64), np.empty(0, np.uint32), np.empty(0, n
 
 
 @jit
-def _sort(indptr: np.ndarray, neurons: np.ndarray, out: tuple) -> None:
-    """A counting sort. ``ends`` starts as zeros, two longer than there are neurons."""
+def _place(indptr: np.ndarray, neurons: np.ndarray, start: int, stop: int, out: tuple) -> None:
+    """Put the entries of these bins at their neurons' ``ends``, which move on."""
     ends, bins, entries = out
-    for entry in range(len(neurons)):
-        ends[neurons[entry] + 2] += 1
-    for k in range(2, len(ends)):
-        ends[k] += ends[k - 1]
-    for t in range(len(indptr) - 1):
+    for t in range(start, stop):
         for entry in range(np.uint64(indptr[t]), np.uint64(indptr[t + 1])):
-            place = np.uint64(ends[neurons[entry] + 1])
+            place = np.uint64(ends[neurons[entry]])
             bins[place], entries[place] = t, entry
-            ends[neurons[entry] + 1] += 1
+            ends[neurons[entry]] += 1
+
+
+def _sorted(evidence: Evidence) -> ByNeuron:
+    """A counting sort, in pieces that Ctrl-C can come between."""
+    neurons, counts = evidence.neurons, np.zeros(evidence.n_neurons, np.int64)
+    for start, stop in spans(len(neurons), _ENTRIES_PER_PIECE):
+        check_stopped()
+        counts += np.bincount(neurons[start:stop], minlength=len(counts))
+    indptr = offsets(counts)
+    out = indptr[:-1].copy(), *np.empty((2, len(neurons)), np.uint32)
+    n_bins = len(evidence.indptr) - 1
+    for start, stop in spans(n_bins, _ENTRIES_PER_PIECE * n_bins // max(len(neurons), 1)):
+        check_stopped()
+        _place(evidence.indptr, neurons, start, stop, out)
+    return ByNeuron(indptr, *out[1:])
 
 
 @dataclass
@@ -65,8 +79,5 @@ def by_neuron(evidence: Evidence, n_used: int) -> ByNeuron:
     with use.lock:
         use.readings += 1
         if use.readings == _READINGS_PER_SORT:
-            ends = np.zeros(evidence.n_neurons + 2, np.int64)
-            out = ends, *np.empty((2, len(neurons)), np.uint32)
-            _sort(evidence.indptr, neurons, out)
-            use.sorted = ByNeuron(ends[:-1], *out[1:])
+            use.sorted = _sorted(evidence)
         return use.sorted

@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from asset.backends.paths import Decoder
+from asset.core.cycles import wrapped
 from asset.core.threads import check_stopped, thread_map
 from asset.learning import extent
 from asset.learning.candidates import Candidate
@@ -50,6 +51,8 @@ class Draft:
     is_rigid: bool = False
     #: It is not fitted to the occurrences that these win.
     rivals: Sequence[Motif] = ()
+    #: Whether the last turn gave the occurrences that it started from, and as many peaks.
+    is_fixed_point: bool = False
 
     @classmethod
     def of(cls, candidate: Candidate, activity: Activity) -> Self:
@@ -112,7 +115,8 @@ class Fitted(NamedTuple):
 
     def with_motif(self, motif: Motif) -> "Fitted":
         """With some of its occurrences."""
-        return Fitted(motif, replace(self.draft, paths=motif.paths))
+        is_fixed = self.draft.is_fixed_point and len(motif.paths) == len(self.motif.paths)
+        return Fitted(motif, replace(self.draft, paths=motif.paths, is_fixed_point=is_fixed))
 
     def with_fixed_ends(self) -> "Fitted":
         (width, _, _, low, high), (lower, upper) = self.draft.prior, self.draft.bounds
@@ -129,7 +133,7 @@ class Fitted(NamedTuple):
         shifts = mine.centres[own] - theirs.centres[same]
         if period := self.draft.period:
             mean = np.angle(np.exp(2j * np.pi * shifts / period).sum()) * period / (2 * np.pi)
-            shifts = mean + (shifts - mean + period / 2) % period - period / 2
+            shifts = mean + wrapped(shifts - mean, period)
         shift = float(np.median(shifts))
         is_in_step = np.abs(shifts - shift) < width + 0.1 * np.ptp(mine.centres[own])
         return shift if is_in_step.sum() >= max(3, _IN_STEP * len(own)) else None
@@ -224,7 +228,11 @@ class Refitter:
                 prior, kept = motif.fields.prior, (2 / len(motif.paths)) ** 1.5
                 width = prior.width * max(draft.prior.width / prior.width, 1) ** kept
                 prior = prior._replace(width=width)
-                fitted.append(Fitted(motif, replace(draft, paths=motif.paths, prior=prior)))
+                is_fixed = prior.n_peaks == draft.prior.n_peaks and motif.paths.are_near(
+                    draft.paths, 2 * width
+                )
+                after = replace(draft, paths=motif.paths, prior=prior, is_fixed_point=is_fixed)
+                fitted.append(Fitted(motif, after))
         return fitted
 
     def _parts(self, whole: Fitted) -> list[Draft] | None:

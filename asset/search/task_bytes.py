@@ -14,7 +14,9 @@ from asset.spikes.grid import DEFAULT_BIN_SIZE
 # Limits of what a match plans: the bins of a scan's piece, or for each factor between its speeds;
 # the factor that one range of speeds spans at least; and the bytes of a bin or spike in a range.
 _PIECE_BINS, _BINS_PER_FACTOR, _SPEED_RANGE = 25_000, 400, 10
-_DECODED_BYTES, _PIECE_BIN_BYTES = 170, 400
+_DECODED_BYTES = 170
+# A piece's bins, and the spikes, each have a row of float32 over the positions of the template.
+_ROW_BYTES = 400
 
 
 class Size(NamedTuple):
@@ -68,6 +70,6 @@ def stretch_bound(speeds: tuple[float, float], events: np.ndarray) -> TaskBound:
         # A stretch ends with the piece that fills it, and all spikes may lie in that one.
         stretch = min(n_bins, AT_ONCE + piece) + size.n_spikes
         decoded = n_ranges * (max(stretch, AT_ONCE) + stretch)
-        return _DECODED_BYTES * decoded + _PIECE_BIN_BYTES * min(n_bins, piece)
+        return _DECODED_BYTES * decoded + _ROW_BYTES * (min(n_bins, piece) + size.n_spikes)
 
     return most

@@ -113,7 +113,7 @@ class Paths:
     def between(self, column: np.ndarray, lows: ArrayLike, highs: ArrayLike) -> Self:
         """What lies between these bounds of ``times`` or ``positions``: one, or one a segment."""
         changes = column[:, 1] - column[:, 0]
-        shares = (np.array([lows, highs]).reshape(2, -1) - column[:, 0]) / (changes + 1e-300)
+        shares = (np.array([lows, highs]).reshape(2, -1) - column[:, 0]) / (changes + 1e-200)
         return self._parts(np.arange(len(column)), np.sort(shares.clip(0, 1).T))
 
     def in_pieces(self, longest: float) -> Self:

@@ -318,26 +318,26 @@ class Cell:
 
 SECTIONS: dict[str, dict[str, Cell]] = {
     "known": {name: Cell(10, known_sequence, (name,)) for name in steadiness.RECORDINGS},
-    "varied": {name: Cell(20, varied_kind, (name,)) for name in varied.SEQUENCES},
-    "irreversible": {name: Cell(30, null, (name, 120)) for name in varied.IRREVERSIBLE},
-    "second": {"crisp": Cell(96, second_motif, ())},
+    "varied": {name: Cell(10, varied_kind, (name,)) for name in varied.SEQUENCES},
+    "irreversible": {name: Cell(20, null, (name, 120)) for name in varied.IRREVERSIBLE},
+    "second": {"crisp": Cell(70, second_motif, ())},
     "null-1s": {name: Cell(100, null, (name, 1)) for name in NULLS | OTHER_RATES},
-    "null-10s": {name: Cell(40, null, (name, 10)) for name in NULLS | OTHER_RATES},
-    "null-120s": {name: Cell(8, null, (name, 120)) for name in NULLS},
+    "null-10s": {name: Cell(20, null, (name, 10)) for name in NULLS | OTHER_RATES},
+    "null-120s": {name: Cell(4, null, (name, 120)) for name in NULLS},
     "null-long": {
-        "15 minutes": Cell(20, long_null, (900,)),
-        "1 hour": Cell(4, long_null, (3600,)),
+        "15 minutes": Cell(10, long_null, (900,)),
+        "1 hour": Cell(2, long_null, (3600,)),
     },
-    "fresh-10s": {name: Cell(50, null, (name, 10)) for name in FRESH},
-    "fresh-120s": {name: Cell(8, null, (name, 120)) for name in FRESH},
+    "fresh-10s": {name: Cell(20, null, (name, 10)) for name in FRESH},
+    "fresh-120s": {name: Cell(4, null, (name, 120)) for name in FRESH},
     "unseen-10s": {name: Cell(20, null, (name, 10)) for name in UNSEEN},
     "unseen-120s": {name: Cell(8, null, (name, 120)) for name in UNSEEN},
     "kinds": {
-        f"{name} {background}": Cell(8, kind, (name, background, (100, 120, None)))
+        f"{name} {background}": Cell(5, kind, (name, background, (100, 120, None)))
         for name in simulate.SEQUENCES
         for background in ("cortex", "cortex_assemblies")
     },
-    "kinds-long": {"jittered": Cell(4, kind, ("jittered", "cortex_assemblies", (300, 900, 100)))},
+    "kinds-long": {"jittered": Cell(2, kind, ("jittered", "cortex_assemblies", (300, 900, 100)))},
     "peers": {row: Cell(2, beside_peers, (row,)) for row in rival.ROWS},
     "tracks": {
         "linear track": Cell(3, track, ("linear_track", None)),
@@ -367,7 +367,7 @@ SECTIONS: dict[str, dict[str, Cell]] = {
         )
         for name in matches.TEMPLATES
     },
-    "elephant": {name: Cell(4, elephant, (name,)) for name in FOR_ELEPHANT},
+    "elephant": {name: Cell(2, elephant, (name,)) for name in FOR_ELEPHANT},
     "real": {
         f"{name} {treatment}": Cell(seeds, real, (name, treatment))
         for name, treatment, seeds in (

@@ -1,10 +1,15 @@
 """The call that people make: ``detect`` with p-values and no setting."""
 
+from dataclasses import replace
+from functools import partial
 from typing import Any
+
+import numpy as np
 
 import asset
 from asset import simulate
-from benchmarks.measure import gpus, in_fresh_process, memory_mib, once, row
+from benchmarks import known, recordings
+from benchmarks.measure import gpus, in_fresh_process, memory_mib, once, row, text
 from benchmarks.workloads import HOUR, SMALL, Workload
 
 #: The background, and what is planted in it how often.
@@ -14,6 +19,7 @@ CASES = {
     "24 minutes of 45 bursting units, loose": (Workload(45, 3, 1440, kind="bursts"), "loose", 100),
     "hour, no sequence": (HOUR, None, 0),
     "hour, loose": (HOUR, "loose", 1000),
+    "hour with bursts and up states, loose": (replace(HOUR, kind="cortex"), "loose", 1000),
     "hour, jittered": (HOUR, "jittered", 1000),
     "hour, a dense sequence twice": (HOUR, "dense", 2),
     "three hours of 1,000 neurons, jittered": (Workload(1000, 5, 10_800), "jittered", 3000),
@@ -50,7 +56,7 @@ def _backends(workload: Workload, slow: bool) -> list[str]:
         return ["cpu", *gpus()]
     if not slow:
         return []
-    if workload is HOUR:
+    if workload.seconds == HOUR.seconds:
         return gpus() or ["cpu"]
     return gpus()[:1]
 
@@ -61,3 +67,33 @@ def defaults(slow: bool) -> None:
         for backend in _backends(workload, slow):
             seconds, counts, peak = in_fresh_process(_timed, name, backend)
             row(f"{name}, {backend}", seconds, note=f"occurrences {counts}; peak {peak:.0f} MiB")
+
+
+#: How to read each, and whether it takes minutes without a GPU.
+REAL = {
+    "Achilles": (recordings.achilles, False),
+    "maps": (known.maps, False),
+    "gratings": (known.gratings, False),
+    "movie, 30 repeats": (partial(known.movie, 30), False),
+    "movie, whole": (known.movie, True),
+}
+
+
+def _timed_real(name: str, backend: str) -> str:
+    warm_up(backend)
+    spikes, results = REAL[name][0]().spikes, []
+    times = {"detect": once(lambda: results.append(detect(spikes, backend)))}
+    result, peak = results[0], memory_mib()
+    moments = np.linspace(spikes.t_start, spikes.t_stop, 1_000_000)
+    times["position"] = once(lambda: result.motifs[0].position(moments))
+    times["membership"] = once(lambda: result.to_dataframe("membership"))
+    times["compare"] = once(lambda: asset.compare(result, result, rng=0))
+    cells = ", ".join(f"{what} {text(seconds)}" for what, seconds in times.items())
+    return f"{name}, {backend}: {cells}; {len(result.motifs)} motifs; detect's peak {peak:.0f} MiB"
+
+
+def real(slow: bool) -> None:
+    """detect on real recordings, and what follows. Targets on 2 cores: 8, 4, -, 15 and 300 s."""
+    for name, (_, is_long) in REAL.items():
+        for backend in ["cpu"] * (slow or not is_long) + gpus():
+            print(in_fresh_process(_timed_real, name, backend), flush=True)

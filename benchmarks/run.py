@@ -29,6 +29,7 @@ SECTIONS = {
         headline.montecarlo,
         headline.search,
         headline.inputs,
+        defaults.real,
         defaults.defaults,
         matching.matching,
         workflows.workflows,

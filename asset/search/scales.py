@@ -113,13 +113,17 @@ class ScaleSearch:
         scale, generator = self.scale, np.random.default_rng([*self.seed, stream])
         return learn(scorer, spikes, scale.precision, scale.width, scale.max_delay, generator)
 
-    def _flipped(self, candidate: Candidate, signed: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    def _flipped(
+        self, candidate: Candidate, signed: np.ndarray, edges: np.ndarray, test: str
+    ) -> np.ndarray:
         """The leans to flip: pooled over a beat, unless they are less significant one by one.
 
         The beat is read off the data as recorded, so it may only ever raise the p-value.
         """
         length = max(candidate.length, 6 * self.scale.precision)
         beat = beat_of(self.spikes, candidate.neurons, candidate.middles, length)
+        if beat and test == "momentum":
+            return signed[:0]  # clocks have momentum without any sequence
         choices = [reversal.pooled(signed, edges, each) for each in sorted({0, BEATS * beat})]
         return max(choices, key=reversal.sign_flip_pvalue) if beat else choices[0]
 
@@ -140,7 +144,7 @@ class ScaleSearch:
             signed = coins * unsigned
             if signed.sum() < 0:
                 found, signed = found.backwards(), -signed
-            flipped = self._flipped(found, signed, edges)
+            flipped = self._flipped(found, signed, edges, "hidden")
             yield TemplateTest(
                 found,
                 grid.precision,
@@ -178,7 +182,7 @@ class ScaleSearch:
                 signed = np.append(signed[:-1] * signed[1:] * is_joined, 0)
             elif forward < 0.5:
                 found, signed = found.backwards(), -signed
-            flipped = self._flipped(found, signed, pieces)
+            flipped = self._flipped(found, signed, pieces, test)
             yield TemplateTest(
                 found, grid.precision, fit.gain, test, flipped, fit.gain - LEAST_GAIN
             )

@@ -45,6 +45,24 @@ def _best_cut(peaks: Peaks, heights: np.ndarray) -> int:
     return max(np.rint(_CUTS * (len(peaks) - 1)).astype(int).clip(1, len(peaks) - 2), key=promise)
 
 
+def _heights(motif: Motif) -> np.ndarray:
+    peaks, rates = motif.fields.timed, motif.likelihood.activity.rates
+    return np.log1p(peaks.masses / (2.5 * peaks.widths * rates[peaks.neurons]))
+
+
+def _are_resolved(motif: Motif) -> bool:
+    """Whether the paired peaks of each quarter lie a width apart on average.
+
+    Paths that were fitted to the spikes lend a little order even to peaks that coincide, and over
+    hundreds of occurrences that would pass the test.
+    """
+    peaks, heights = motif.fields.timed, _heights(motif)
+    own, partners, quarters = _pairs(peaks.centres, _best_cut(peaks, heights))
+    distances = np.abs(peaks.centres[own] - peaks.centres[partners])
+    excesses = distances / np.minimum(peaks.widths[own], peaks.widths[partners]) - 1
+    return bool(np.bincount(quarters, (heights * peaks.masses)[own] * excesses).min() >= 0)
+
+
 def contrasts(motif: Motif) -> tuple[np.ndarray, np.ndarray]:
     """By occurrence and quarter, the spikes at their own peak less those at their partner's.
 
@@ -52,7 +70,7 @@ def contrasts(motif: Motif) -> tuple[np.ndarray, np.ndarray]:
     """
     fields, activity, paths = motif.fields, motif.likelihood.activity, motif.paths
     peaks, (spikes, segments, positions) = fields.timed, paths.visits(activity.spikes)
-    heights = np.log1p(peaks.masses / (2.5 * peaks.widths * activity.rates[peaks.neurons]))
+    heights = _heights(motif)
     lows, highs = (
         each.reduceat(each.reduce(paths.positions, axis=1), paths.indptr[:-1])
         for each in (np.minimum, np.maximum)
@@ -85,6 +103,8 @@ def contrasts(motif: Motif) -> tuple[np.ndarray, np.ndarray]:
 
 def step_pvalue(motif: Motif) -> float:
     """The largest of the four quarters' one-sided p-values, by the normal approximation."""
+    if not _are_resolved(motif):
+        return 1.0
     sums, squares = contrasts(motif)
     variances = squares.sum(axis=0)
     if len(sums) >= _LEAST_SAMPLE:

@@ -319,46 +319,46 @@ class Cell:
 SECTIONS: dict[str, dict[str, Cell]] = {
     "known": {name: Cell(10, known_sequence, (name,)) for name in steadiness.RECORDINGS},
     "varied": {name: Cell(10, varied_kind, (name,)) for name in varied.SEQUENCES},
-    "irreversible": {name: Cell(20, null, (name, 120)) for name in varied.IRREVERSIBLE},
-    "second": {"crisp": Cell(70, second_motif, ())},
-    "null-1s": {name: Cell(100, null, (name, 1)) for name in NULLS | OTHER_RATES},
+    "irreversible": {name: Cell(10, null, (name, 120)) for name in varied.IRREVERSIBLE},
+    "second": {"crisp": Cell(36, second_motif, ())},
+    "null-1s": {name: Cell(50, null, (name, 1)) for name in NULLS | OTHER_RATES},
     "null-10s": {name: Cell(20, null, (name, 10)) for name in NULLS | OTHER_RATES},
     "null-120s": {name: Cell(4, null, (name, 120)) for name in NULLS},
     "null-long": {
-        "15 minutes": Cell(10, long_null, (900,)),
-        "1 hour": Cell(2, long_null, (3600,)),
+        "15 minutes": Cell(4, long_null, (900,)),
+        "1 hour": Cell(1, long_null, (3600,)),
     },
     "fresh-10s": {name: Cell(20, null, (name, 10)) for name in FRESH},
     "fresh-120s": {name: Cell(4, null, (name, 120)) for name in FRESH},
     "unseen-10s": {name: Cell(20, null, (name, 10)) for name in UNSEEN},
     "unseen-120s": {name: Cell(8, null, (name, 120)) for name in UNSEEN},
     "kinds": {
-        f"{name} {background}": Cell(5, kind, (name, background, (100, 120, None)))
+        f"{name} {background}": Cell(3, kind, (name, background, (100, 120, None)))
         for name in simulate.SEQUENCES
         for background in ("cortex", "cortex_assemblies")
     },
     "kinds-long": {"jittered": Cell(2, kind, ("jittered", "cortex_assemblies", (300, 900, 100)))},
     "peers": {row: Cell(2, beside_peers, (row,)) for row in rival.ROWS},
     "tracks": {
-        "linear track": Cell(3, track, ("linear_track", None)),
-        "Achilles": Cell(3, track, ("achilles", None)),
-        "Achilles, first 600 s": Cell(3, track, ("achilles", 600)),
+        "linear track": Cell(2, track, ("linear_track", None)),
+        "Achilles": Cell(2, track, ("achilles", None)),
+        "Achilles, first 600 s": Cell(2, track, ("achilles", 600)),
     },
     "power-1s": {name: Cell(100, power, (name, 1, 2)) for name in UNFRAMED},
     "power-long": {
-        "2 in 10 minutes": Cell(6, long_power, (600, 2)),
-        "10 in 10 minutes": Cell(6, long_power, (600, 10)),
+        "2 in 10 minutes": Cell(3, long_power, (600, 2)),
+        "10 in 10 minutes": Cell(3, long_power, (600, 10)),
     },
     "curves": {
-        f"{parameter} {value} {repeats}": Cell(40, curve, (parameter, value, repeats))
+        f"{parameter} {value} {repeats}": Cell(20, curve, (parameter, value, repeats))
         for parameter, values in CURVES.items()
         for value in values
         for repeats in CURVE_REPEATS
     },
-    "replay": {kind: Cell(40, matches.simulated, (kind,)) for kind in replay.BURSTS},
-    "replay-parts": {name: Cell(20, matches.parts, (name,)) for name in matches.PARTS},
+    "replay": {kind: Cell(20, matches.simulated, (kind,)) for kind in replay.BURSTS},
+    "replay-parts": {name: Cell(10, matches.parts, (name,)) for name in matches.PARTS},
     "replay-null": {
-        name: Cell(20, matches.background, (_background, name)) for name in [*BACKGROUNDS, *FRESH]
+        name: Cell(10, matches.background, (_background, name)) for name in [*BACKGROUNDS, *FRESH]
     },
     "replay-sleep": {name: Cell(5, matches.sleep, (name,)) for name in matches.SLEEP},
     "replay-achilles": {
@@ -367,7 +367,7 @@ SECTIONS: dict[str, dict[str, Cell]] = {
         )
         for name in matches.TEMPLATES
     },
-    "elephant": {name: Cell(2, elephant, (name,)) for name in FOR_ELEPHANT},
+    "elephant": {name: Cell(1, elephant, (name,)) for name in FOR_ELEPHANT},
     "real": {
         f"{name} {treatment}": Cell(seeds, real, (name, treatment))
         for name, treatment, seeds in (

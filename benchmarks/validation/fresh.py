@@ -173,6 +173,18 @@ def stimulus_tuning(seconds: float, generator: Generator) -> Trains:
     return trains
 
 
+def two_rhythms(seconds: float, generator: Generator) -> Trains:
+    """Two areas, each in step with a rhythm of its own near 8 Hz, so that their lag drifts."""
+    trains = []
+    for hertz in 7.6, 8.3:
+        beats = np.cumsum(generator.normal(1, 0.05, int(2 * hertz * seconds) + 9)) / hertz - 0.5
+        for mean in generator.lognormal(-1, 0.6, N_NEURONS // 2):
+            trains.append(
+                generator.normal(np.repeat(beats, generator.poisson(mean, len(beats))), 0.02)
+            )
+    return trains
+
+
 FRESH = {
     draw.__name__: draw
     for draw in (
@@ -188,6 +200,7 @@ FRESH = {
         staggered_clocks,
         sleep_and_waking,
         stimulus_tuning,
+        two_rhythms,
     )
 }
 

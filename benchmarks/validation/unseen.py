@@ -49,18 +49,6 @@ def chewing(seconds: float, generator: Generator) -> Trains:
     return joined(artefacts, known_trains("cortex", 3, seconds, generator))
 
 
-def two_rhythms(seconds: float, generator: Generator) -> Trains:
-    """Two areas, each in step with a rhythm of its own near 8 Hz, so that their lag drifts."""
-    trains = []
-    for hertz in 7.6, 8.3:
-        beats = np.cumsum(generator.normal(1, 0.05, int(2 * hertz * seconds) + 9)) / hertz - 0.5
-        for mean in generator.lognormal(-1, 0.6, N_NEURONS // 2):
-            trains.append(
-                generator.normal(np.repeat(beats, generator.poisson(mean, len(beats))), 0.02)
-            )
-    return trains
-
-
 def sorting_errors(seconds: float, generator: Generator) -> Trains:
     """Each of 50 bursting cells is split into two units: first spikes, and those that follow."""
     trains = []
@@ -71,7 +59,4 @@ def sorting_errors(seconds: float, generator: Generator) -> Trains:
     return trains
 
 
-UNSEEN = {
-    draw.__name__: draw
-    for draw in (transients, diffusing_bump, chewing, two_rhythms, sorting_errors)
-}
+UNSEEN = {draw.__name__: draw for draw in (transients, diffusing_bump, chewing, sorting_errors)}

@@ -9,6 +9,7 @@ import quantities as pq
 from scipy import stats
 
 from asset import simulate
+from benchmarks.validation import fresh
 from tests.planted import background, detect
 
 #: The backgrounds whose neurons peak in an order, and so hold a sequence.
@@ -115,3 +116,20 @@ def test_slow_stereotyped_bursts_are_seldom_reported():
         spikes = [np.add.outer(t.magnitude, 0.018 * np.arange(4)).ravel() * pq.s for t in events]
         reported += is_reported(spikes, t_stop=3.1 * pq.s)
     assert reported <= 2
+
+
+def test_clocks_have_momentum_but_no_sequence():
+    data = (
+        background(120, 5, "pacemakers", np.random.default_rng([2016, 0, seed])) for seed in (1, 2)
+    )
+    settings = {"max_lag": 0.1 * pq.s}
+    results = [detect(spikes, rng=seed, **settings) for seed, spikes in enumerate(data, 1)]
+    assert any("momentum" in result.null.tests for result in results)
+    assert not any(result.motifs for result in results)
+
+
+def test_two_groups_on_drifting_rhythms_are_two_steps():
+    trains = fresh.two_rhythms(120, np.random.default_rng([2016, 0, 2]))
+    result = detect(fresh.recording_of(trains, 120), rng=2, max_lag=0.1 * pq.s)
+    assert not result.motifs
+    assert "lag" in [group.kind for group in result.groups]

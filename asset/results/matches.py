@@ -189,7 +189,9 @@ class Matches(Result):
             table.append([*map(str, (*row, *more))])
         rest = len(self.motifs) - ROWS_SHOWN
         notes = [f"... and {rest:,} more."] * (rest > 0)
-        notes += ["p leaves out what a motif was learnt from."] * bool(self.learnt.any())
+        notes += ["What a motif was learnt from is in these counts, and not in p."] * bool(
+            self.learnt.any()
+        )
         return table, " ".join(notes)
 
     def columns(self, table: str | None = None) -> dict[str, np.ndarray]:

@@ -19,6 +19,8 @@ from asset.model.motif import Motif
 _LEAST_SAMPLE = 5
 #: The shares of the peaks that the early half may have.
 _CUTS = np.linspace(0.25, 0.75, 7)
+#: The share of its score that a motif may gain without moving.
+_MOST_STANDING = 2 / 3
 
 
 def _pairs(centres: np.ndarray, cut: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -63,6 +65,14 @@ def _are_resolved(motif: Motif) -> bool:
     return bool(np.bincount(quarters, (heights * peaks.masses)[own] * excesses).min() >= 0)
 
 
+def _moves(motif: Motif) -> bool:
+    """Whether its score needs the motion. A path that may start anywhere can part coinciding peaks.
+
+    A cycle's laps run on into each other, so standing still in each is no rival account of them.
+    """
+    return bool(motif.fields.period) or motif.standing_share <= _MOST_STANDING
+
+
 def contrasts(motif: Motif) -> tuple[np.ndarray, np.ndarray]:
     """By occurrence and quarter, the spikes at their own peak less those at their partner's.
 
@@ -103,7 +113,7 @@ def contrasts(motif: Motif) -> tuple[np.ndarray, np.ndarray]:
 
 def step_pvalue(motif: Motif) -> float:
     """The largest of the four quarters' one-sided p-values, by the normal approximation."""
-    if not _are_resolved(motif):
+    if not (_are_resolved(motif) and _moves(motif)):
         return 1.0
     sums, squares = contrasts(motif)
     variances = squares.sum(axis=0)

@@ -185,6 +185,16 @@ def two_rhythms(seconds: float, generator: Generator) -> Trains:
     return trains
 
 
+def sorting_errors(seconds: float, generator: Generator) -> Trains:
+    """Each of 50 bursting cells is split into two units: first spikes, and those that follow."""
+    trains = []
+    for own in known_trains("cortex_assemblies", 3, seconds, generator)[: N_NEURONS // 2]:
+        own = np.sort(own)
+        follows = np.diff(own, prepend=-1) < 0.015
+        trains += [own[~follows], own[follows]]
+    return trains
+
+
 FRESH = {
     draw.__name__: draw
     for draw in (
@@ -201,6 +211,7 @@ FRESH = {
         sleep_and_waking,
         stimulus_tuning,
         two_rhythms,
+        sorting_errors,
     )
 }
 

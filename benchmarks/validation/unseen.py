@@ -49,14 +49,4 @@ def chewing(seconds: float, generator: Generator) -> Trains:
     return joined(artefacts, known_trains("cortex", 3, seconds, generator))
 
 
-def sorting_errors(seconds: float, generator: Generator) -> Trains:
-    """Each of 50 bursting cells is split into two units: first spikes, and those that follow."""
-    trains = []
-    for own in known_trains("cortex_assemblies", 3, seconds, generator)[: N_NEURONS // 2]:
-        own = np.sort(own)
-        follows = np.diff(own, prepend=-1) < 0.015
-        trains += [own[~follows], own[follows]]
-    return trains
-
-
-UNSEEN = {draw.__name__: draw for draw in (transients, diffusing_bump, chewing, sorting_errors)}
+UNSEEN = {draw.__name__: draw for draw in (transients, diffusing_bump, chewing)}

@@ -133,3 +133,10 @@ def test_two_groups_on_drifting_rhythms_are_two_steps():
     result = detect(fresh.recording_of(trains, 120), rng=2, max_lag=0.1 * pq.s)
     assert not result.motifs
     assert "lag" in [group.kind for group in result.groups]
+
+
+def test_an_assembly_of_split_units_is_no_sequence():
+    trains = fresh.sorting_errors(120, np.random.default_rng([2016, 0, 1]))
+    result = detect(fresh.recording_of(trains, 120), rng=1, max_lag=0.1 * pq.s)
+    assert not result.motifs
+    assert "lag" in [group.kind for group in result.groups]

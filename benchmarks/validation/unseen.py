@@ -49,4 +49,28 @@ def chewing(seconds: float, generator: Generator) -> Trains:
     return joined(artefacts, known_trains("cortex", 3, seconds, generator))
 
 
-UNSEEN = {draw.__name__: draw for draw in (transients, diffusing_bump, chewing)}
+def crosstalk(seconds: float, generator: Generator) -> Trains:
+    """Units on a probe's line take up spikes of their neighbours, within a millisecond."""
+    own, trains = known_trains("cortex_assemblies", 3, seconds, generator), []
+    for k in range(N_NEURONS):
+        near = np.concatenate(own[max(k - 2, 0) : k] + own[k + 1 : k + 3])
+        taken = near[generator.random(len(near)) < 0.15]
+        trains.append(np.append(own[k], generator.normal(taken, 0.0005)))
+    return trains
+
+
+def rebounds(seconds: float, generator: Generator) -> Trains:
+    """Pulses silence all neurons for 80 ms. They rebound together, by unequal strengths."""
+    pulses, trains = np.sort(poisson_times(1, seconds, generator)), []
+    for own in known_trains("unequal_rates", 6, seconds, generator):
+        since = own - np.append(-np.inf, pulses)[pulses.searchsorted(own)]
+        after = np.repeat(pulses, generator.poisson(generator.gamma(1, 0.8), len(pulses)))
+        trains.append(
+            np.append(own[since > 0.08], generator.gamma(2, 0.012, len(after)) + after + 0.08)
+        )
+    return trains
+
+
+UNSEEN = {
+    draw.__name__: draw for draw in (transients, diffusing_bump, chewing, crosstalk, rebounds)
+}

@@ -224,10 +224,12 @@ class Refitter:
         for (draft, _), decoded in zip(searches, motifs, strict=True):
             motif = decoded.beside(draft.rivals) if draft.rivals else decoded
             if len(motif.paths) >= 2:
-                # Among few spikes the tightest are chosen, so the width would shrink turn by turn.
+                # Among few spikes the tightest peaks are chosen, and each that is lost raises the
+                # cost of the rest. So their width and their number would shrink turn by turn.
                 prior, kept = motif.fields.prior, (2 / len(motif.paths)) ** 1.5
                 width = prior.width * max(draft.prior.width / prior.width, 1) ** kept
-                prior = prior._replace(width=width)
+                n_peaks = prior.n_peaks * max(draft.prior.n_peaks / prior.n_peaks, 1) ** kept
+                prior = prior._replace(width=width, n_peaks=int(n_peaks + 1e-9))
                 is_fixed = prior.n_peaks == draft.prior.n_peaks and motif.paths.are_near(
                     draft.paths, 2 * width
                 )

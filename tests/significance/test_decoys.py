@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from asset import simulate
 from asset.core.raster import Raster
 from asset.significance import decoys
+from benchmarks.validation import cells
 from tests import reference
 from tests.planted import assert_found, background, detect, f1_scores, taking_turns
 from tests.rasters import firing, raster_of
@@ -65,6 +66,11 @@ def test_a_sequence_planted_twice_is_found(kind):
         result = detect(spikes, rng=seed)
         n_found += bool(result.motifs) and min(f1_scores(result.motifs[0], planted)) >= 0.8
     assert n_found >= 17
+
+
+def test_a_loose_sequence_of_five_repeats_keeps_its_peaks():
+    found = [cells.curve("jitter", 6, 5, seed)["found"] for seed in range(12)]
+    assert sum(found) >= 7
 
 
 @pytest.mark.parametrize(

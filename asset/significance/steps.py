@@ -19,8 +19,9 @@ from asset.model.motif import Motif
 _LEAST_SAMPLE = 5
 #: The shares of the peaks that the early half may have.
 _CUTS = np.linspace(0.25, 0.75, 7)
-#: The share of its score that a motif may gain without moving.
-_MOST_STANDING = 2 / 3
+#: The share of its score that a motif may gain without moving, unless the standard deviation of
+#: its peaks is so many of their widths.
+_MOST_STANDING, _LEAST_SCATTER = 2 / 3, 1.5
 
 
 def _pairs(centres: np.ndarray, cut: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -66,11 +67,17 @@ def _are_resolved(motif: Motif) -> bool:
 
 
 def _moves(motif: Motif) -> bool:
-    """Whether its score needs the motion. A path that may start anywhere can part coinciding peaks.
+    """Whether its score needs the motion, or its peaks scatter more widely than paths part them.
 
+    A path that may start anywhere can part coinciding peaks, but only by about their width.
     A cycle's laps run on into each other, so standing still in each is no rival account of them.
     """
-    return bool(motif.fields.period) or motif.standing_share <= _MOST_STANDING
+    if motif.fields.period or motif.standing_share <= _MOST_STANDING:
+        return True
+    peaks = motif.fields.timed
+    weights = _heights(motif) * peaks.masses
+    scatter = np.cov(peaks.centres, aweights=weights, ddof=0)
+    return bool(scatter >= _LEAST_SCATTER**2 * np.average(peaks.widths**2, weights=weights))
 
 
 def contrasts(motif: Motif) -> tuple[np.ndarray, np.ndarray]:

@@ -54,7 +54,7 @@ def test_the_first_table_has_the_speeds_as_the_console_has():
     assert float(speed["Median speed"]) == pytest.approx(10, rel=0.1)
     assert none["Median speed"] == ""
     assert repr(result).splitlines()[2].split()[6] == speed["Median speed"]
-    assert "p leaves out" in repr(matched("learnt"))
+    assert "is in these counts, and not in p" in repr(matched("learnt"))
 
 
 def test_a_page_without_occurrences_has_no_empty_figure():

@@ -10,6 +10,12 @@ import asset
 PROJECT = jedi.Project(Path(asset.__file__).parents[1])
 
 
+@pytest.fixture(autouse=True, scope="module")
+def own_cache(tmp_path_factory):
+    """Jedi writes its cache in place, so another process could read half a file."""
+    jedi.settings.cache_directory = str(tmp_path_factory.mktemp("jedi"))
+
+
 def inferred(expression):
     script = jedi.Script(
         f"import asset\nvalue = {expression}\nvalue",

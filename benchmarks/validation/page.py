@@ -113,12 +113,24 @@ def known_row(name: str, counts: dict) -> list[str]:
     return [*row, f"{agreement(counts['members']):.2f}", f"{max(counts['best']):.0e}"]
 
 
+#: Backgrounds that differ from their reverse by construction, so small raw p-values are right.
+_DIRECTED = {
+    "network_bursts",
+    "adapting_bursts",
+    "calcium",
+    "synaptic_pairs",
+    "sorting_errors",
+    "sharp_onsets",
+}
+
+
 def raw_rows(results: dict) -> list[list[str]]:
     sections = (name for name in SECTIONS if name.startswith(("null", "fresh")))
     pooled: collections.Counter = collections.Counter()
     for section in sections:
-        for counts in results.get(section, {}).values():
-            pooled.update(counts)
+        for name, counts in results.get(section, {}).items():
+            if name not in _DIRECTED:
+                pooled.update(counts)
     tests = {"hidden": "hidden reversals", "held_out": "held-out direction", "momentum": "momentum"}
     return [
         [label, f"{pooled[test]:,}", *(percent(pooled, f"{test} {p}", test) for p in RAW_LEVELS)]

@@ -1,6 +1,6 @@
-"""Backgrounds without a sequence that were written once the method was frozen.
+"""Backgrounds without a sequence on which the method was never tuned.
 
-A method that is changed after seeing one of these moves it to ``fresh.py``.
+A method that is changed because of one of these moves it to ``fresh.py``.
 """
 
 import numpy as np

@@ -55,10 +55,9 @@ def replay(search: Search) -> Any:
     motif = max(result.motifs, key=lambda each: recordings.laps_of(each, track.laps[0]))
     bursts = population_bursts(track) * pq.s
     replays = asset.match(track.spikes, motif, speeds=(4, 50), events=bursts, rng=0)
-    figure = plt.figure(figsize=(10, 13), layout="constrained")
-    laps, ripples, tests = figure.subfigures(3, height_ratios=[2, 2, 1])
+    figure = plt.figure(figsize=(10, 8), layout="constrained")
+    laps, tests = figure.subfigures(2, height_ratios=[2, 1])
     asset.plot.raster(result, motif, ax=laps.subplots())
-    asset.plot.raster(replays, ax=ripples.subplots())
     asset.plot.scores(replays, ax=tests.subplots())
     return figure
 

@@ -55,7 +55,9 @@ def thread_map(
     Calls may nest. An error or Ctrl-C ends the work once the items in hand are done or call
     :func:`check_stopped`.
     """
-    todo = list(items)
+    if len(todo := list(items)) == 1:
+        check_stopped()
+        return [function(todo[0])]
     workers = min(workers or thread_count(), len(todo))
     values: dict[int, Value] = {}
     errors: list[BaseException] = []

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from asset.backends.templates import MAX_MEMBERS
-from asset.core.convoy import one_at_a_time
 from asset.learning import turns
+from asset.learning.mixtures import first_group
+from asset.learning.trimming import above_step, core
 from asset.templates.grid import Grid
 from asset.templates.template import (
     UNIT_PACE,
@@ -20,29 +21,15 @@ from asset.templates.template import (
     spread_of,
 )
 
-#: Two groups of matches whose members correlate less than this are two sequences.
-_SAME_MEMBERS = 0.75
 #: What a member's deviance must bring beyond the cost of choosing it, in nats.
 _MARGIN = 1.0
 #: Members are sought this many of a template's lengths from its middle.
 _RADIUS = 0.75
 _MOST_TURNS = 8
-_STEP = 0.18
 #: A spread of more bins than this is the precision of a scale two steps up.
 _LOOSE = 4
 #: A stretch with less than this share of a template's deviance is a pause.
 _PAUSE = 0.08
-#: So many additions take a core about a millisecond, in which another thread may run Python.
-_LONG_SCORING = 2e7
-
-
-def _core(delays: np.ndarray, deviances: np.ndarray) -> slice:
-    """The run of members that is worth the most for its length, which leaves out strays."""
-    totals = np.append(0, np.cumsum(deviances))
-    lengths = np.abs(delays - delays[:, None]) + max((delays[-1] - delays[0]) / 4, 6)
-    values = (totals[1:] - totals[:-1, None]) / np.cbrt(lengths)
-    first, last = np.unravel_index(values.argmax(), values.shape)
-    return slice(first, last + 1)
 
 
 def _sides_of_pause(fit: Fit) -> list[Template]:
@@ -62,30 +49,6 @@ def _sides_of_pause(fit: Fit) -> list[Template]:
             replace(side, max_delay=min(side.extent // 2 + extent // 8 + 2, side.max_delay))
         )
     return sides
-
-
-def _first_component(table: np.ndarray) -> np.ndarray:
-    """Each row's loading on the first principal component, by the power method."""
-    loadings = table @ table[np.abs(table).sum(axis=1).argmax()]
-    for _ in range(8):
-        axis = loadings @ table
-        loadings = table @ (axis / max(np.linalg.norm(axis), 1e-300))
-    return loadings
-
-
-def _above_step(excesses: np.ndarray) -> np.ndarray:
-    """Whether each match lies above the first clear step in their scores, if there is one.
-
-    Those below it lack a part of the template, and may belong to another sequence.
-    """
-    ranked = -np.sort(-excesses)
-    counts = np.arange(1, len(ranked) + 1)
-    means = np.cumsum(ranked) / counts
-    deviations = np.sqrt(np.maximum(np.cumsum(ranked**2) / counts - means**2, 0))
-    is_step = -np.diff(ranked) > np.maximum(_STEP * means, 3 * deviations)[:-1]
-    # The best two may be the very spikes that the template was read from.
-    is_step[:2] = False
-    return excesses >= ranked[is_step.argmax()] if is_step.any() else np.ones(len(ranked), bool)
 
 
 def _better(first: Fit | None, second: Fit | None) -> Fit | None:
@@ -142,17 +105,15 @@ class Fitter:
                 break
         return best
 
-    def matches(self, template: Template) -> np.ndarray:
-        """The bins, paces and scores of the template's matches, as three rows."""
+    def matches(self, template: Template) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The bins, paces and scores of the template's matches."""
         scoring = template.scoring(self.grid, both_ways(template.paces()))
-        with one_at_a_time(self.grid.is_small and scoring.additions < _LONG_SCORING):
-            peaks = self.scorer(scoring)
-        *rows, (count,) = turns.choose_matches(
-            self.grid, scoring, peaks, self.least_matches, scoring.n_spans
+        bins, paces, scores, (count,) = turns.choose_matches(
+            self.grid, scoring, self.scorer(scoring), self.least_matches, scoring.n_spans
         )
-        found = np.stack([row[0, :count] for row in rows])
-        is_whole = _above_step(found[2] - self.grid.means[template.neurons].sum())
-        return found.compress(is_whole, axis=1)  # indexing would leave the rows strided
+        chance = float(self.grid.means[template.neurons].sum())
+        (whole,) = above_step(scores[0, :count], chance).nonzero()
+        return bins[0][whole], paces[0][whole], scores[0][whole]
 
     def turn(self, template: Template) -> Fit | None:
         fit = self.fit_to(template, *self.matches(template))
@@ -176,8 +137,8 @@ class Fitter:
         size = fitted.sizes[0]
         if size < 2:
             return None
-        order = np.argsort(fitted.delays[0, :size], kind="stable")
-        order = order[_core(fitted.delays[0, order], deviances[0, order])]
+        order = fitted.delays[0, :size].argsort(kind="stable")
+        order = order[core(fitted.delays[0, order], deviances[0, order])]
         delays, deviances = fitted.delays[0, order], deviances[:, order]
         middle = (delays[0] + delays[-1]) // 2
         return Fit(
@@ -191,22 +152,10 @@ class Fitter:
 
     def split(self, fit: Fit) -> Fit | None:
         """Where the matches fall into two groups with different members, the better one's fit."""
-        n_matches, n_members = len(fit.bins), len(fit.deviances)
-        if min(n_matches, n_members) < 4:
+        if min(len(fit.bins), len(fit.deviances)) < 4:
             return None
-        hits = evidence_of_members(self.grid, fit) - self.grid.means[fit.template.neurons]
-        centred = hits - hits.mean(axis=0)
-        centred /= centred.std(axis=0) + 1
-        centred -= centred.mean(axis=1, keepdims=True)
-        loadings = _first_component(centred)
-        # Noise alone reaches the edge of the Marchenko-Pastur law.
-        if np.linalg.norm(loadings) <= 1.05 * centred.std() * (n_matches**0.5 + n_members**0.5):
-            return None
-        side = loadings > 0
-        if not 2 <= side.sum() <= n_matches - 2:
-            return None
-        first, second = (np.maximum(hits[part].mean(axis=0), 0) for part in (side, ~side))
-        if first @ second >= _SAME_MEMBERS * np.linalg.norm(first) * np.linalg.norm(second):
+        chances = self.grid.means[fit.template.neurons]
+        if (side := first_group(evidence_of_members(self.grid, fit), chances)) is None:
             return None
         return _better(
             *(

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from asset.core.convoy import one_at_a_time
 from asset.core.ranges import group_medians
 from asset.core.spike_times import SpikeTimes
 from asset.learning import correlations, seeds
@@ -104,12 +103,11 @@ def learn(
         for template, gain in finalists[:_MOST_FITS]:
             if gain < _PROMISING_GAIN or n_failures == _MOST_FAILURES:
                 break
-            with one_at_a_time(grid.is_small):
-                fit = Fitter(scorer, grid, LEAST_MATCHES, hopeless=_PROMISING_GAIN).polish(template)
-                if fit is None or fit.gain <= LEAST_GAIN:
-                    n_failures += 1
-                    continue
-                spread = spread_of(grid, fit)
+            fit = Fitter(scorer, grid, LEAST_MATCHES, hopeless=_PROMISING_GAIN).polish(template)
+            if fit is None or fit.gain <= LEAST_GAIN:
+                n_failures += 1
+                continue
+            spread = spread_of(grid, fit)
             if fit.gain <= 0 and fit.is_synchronous(spread):
                 n_failures += 1
                 continue

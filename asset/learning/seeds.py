@@ -1,6 +1,6 @@
 """First guesses: windows of the data, of which half drop out in each turn."""
 
-import itertools
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -76,7 +76,9 @@ def _turn(
         check_stopped()
         scoring = Scoring(grid.evidence, pool.take(slice(*part)), paces, span)
         parts.append(turns.choose_matches(grid, scoring, scorer(scoring), least, _MOST_MATCHES))
-    matches = turns.Matches(*map(np.concatenate, zip(*parts, strict=True)))
+    matches = parts[0]
+    if len(parts) > 1:
+        matches = turns.Matches(*map(np.concatenate, zip(*parts, strict=True)))
     pool, deviances = turns.refit(grid, matches, radius, margin, _MOST_MEMBERS)
     middles = np.rint(pool.delays.sum(axis=1) / np.maximum(pool.sizes, 1)).astype(np.int32)
     pool.delays[:] -= middles[:, None] * (np.arange(pool.delays.shape[1]) < pool.sizes[:, None])
@@ -93,19 +95,32 @@ def _coarse_turn(
     return pool._replace(delays=2 * pool.delays), gains
 
 
+@jit
+def _mark_copies(
+    pool: Templates, order: np.ndarray, n_good: int, members: np.ndarray, is_copy: np.ndarray
+) -> None:
+    """By rank, those that share most members with one of the first few good originals."""
+    (neurons, _, sizes), n_originals = pool, 0
+    for rank in range(n_good):
+        if is_copy[rank] or n_originals == 4 * _FINALISTS:
+            continue
+        n_originals, size = n_originals + 1, sizes[order[rank]]
+        for k in range(size):
+            members[neurons[order[rank], k]] = n_originals
+        for later in range(rank + 1, len(order)):
+            row, shared = order[later], 0
+            for k in range(0 if is_copy[later] else sizes[row]):
+                shared += members[np.uint32(neurons[row, k])] == n_originals
+            is_copy[later] |= shared > 0.6 * math.sqrt(size * sizes[row])
+
+
 def _ranking(pool: Templates, gains: np.ndarray, n_neurons: int) -> np.ndarray:
     """Best first, but the many copies of a good template come last."""
-    order = np.argsort(-gains, kind="stable")
-    is_entry = np.arange(pool.neurons.shape[1]) < pool.sizes[order, None]
-    neurons, sizes = pool.neurons[order], pool.sizes[order]
-    is_copy = np.zeros(len(order), bool)
-    originals = (rank for rank in range(np.count_nonzero(gains > 0)) if not is_copy[rank])
-    for rank in itertools.islice(originals, 4 * _FINALISTS):
-        is_member = np.zeros(n_neurons, bool)
-        is_member[neurons[rank, : sizes[rank]]] = True
-        shared = (is_member[neurons[rank + 1 :]] & is_entry[rank + 1 :]).sum(axis=1)
-        is_copy[rank + 1 :] |= shared > 0.6 * np.sqrt(sizes[rank] * sizes[rank + 1 :])
-    return order[np.argsort(is_copy, kind="stable")]
+    order, is_copy = (-gains).argsort(kind="stable"), np.zeros(len(gains), bool)
+    _mark_copies(
+        pool, order, int(np.count_nonzero(gains > 0)), np.zeros(n_neurons, np.uint8), is_copy
+    )
+    return order[is_copy.argsort(kind="stable")]
 
 
 def finalists(

@@ -5,10 +5,11 @@ make it: the minimum description length (Rissanen 1978).
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from asset.backends.cpu.simd import if_greater, item, load, put, splat, store, widen
 from asset.backends.cpu.templates import shift
 from asset.backends.templates import (
     BIN_BITS,
@@ -32,6 +33,10 @@ LEAST_MATCH, LEAST_MEMBER = 0.5, 0.15
 _LEVELS, _LEVELS_PER_NAT = 4096, 4
 _NATS = np.arange(_LEVELS) / _LEVELS_PER_NAT
 _TEMPLATES_PER_PIECE = 128
+#: Entries are listed so many at a time, each as its place, its neuron and its value.
+_LANES, _LISTED, _PLACE_SHIFT, _VALUE_BITS = 16, 4096, 20, 4
+#: Listed entries are quicker to read again than all totals, if they are fewer than this share.
+_SPARSE = 1 / 12
 
 
 class Matches(NamedTuple):
@@ -43,19 +48,20 @@ class Matches(NamedTuple):
     counts: np.ndarray
 
 
-def deviance(total: Any, mean: float, variance: float) -> Any:
+@inline
+def _deviance(total: float, mean: float, variance: float) -> float:
     """About minus the log of the chance of such a total, for a multiple of a Poisson count."""
-    excess = np.maximum(total - mean, 0.0)
-    return ((mean + excess) * np.log(1 + excess / mean) - excess) * mean / variance
-
-
-_deviance = inline(deviance)
+    if total <= mean:
+        return 0.0
+    excess = total - mean
+    return ((mean + excess) * math.log(1 + excess / mean) - excess) * mean / variance
 
 
 @inline
 def _cut(
     levels: np.ndarray,
     worths: np.ndarray,
+    margin: float,
     limits: tuple[int, int, int, int],
     options: float,
     chance: float,
@@ -63,8 +69,9 @@ def _cut(
 ) -> tuple[int, int]:
     """The lowest level to take from a histogram, and how many of its ties. Clears the histogram.
 
-    A level must be worth the cost of choosing it among ``options``, and lie above ``chance`` by
-    ``share`` of the upper quartile of those taken. ``limits`` bound the level and the number taken.
+    A level must be worth ``margin`` more than the cost of choosing it among ``options``, and lie
+    above ``chance`` by ``share`` of the upper quartile of those taken. ``limits`` bound the level
+    and the number taken.
     """
     floor, top, least, most = limits
     seen, lowest, ties = 0, top + 1, 0
@@ -79,7 +86,7 @@ def _cut(
                 above_upper += levels[upper]
                 upper -= 1
             is_alike = level - chance >= share * (upper - chance)
-            if is_alike and worths[level] >= math.log(options / (seen + more)):
+            if is_alike and worths[level] - margin >= math.log(options / (seen + more)):
                 lowest, ties = level, more
             elif seen < least:
                 lowest, ties = level, min(more, least - seen)
@@ -131,9 +138,9 @@ def _choose_matches(
             levels[peak >> SCORE_SHIFT] += 1
             top = max(top, peak >> SCORE_SHIFT)
         for score in range(floor, top + 1):
-            worths[score] = _deviance(score, mean, variance) if levels[score] else 0.0
+            worths[score] = _deviance(float(score), mean, variance) if levels[score] else 0.0
         limits = floor, top, least, bins.shape[1]
-        lowest, ties = _cut(levels, worths, limits, n_places, mean, LEAST_MATCH)
+        lowest, ties = _cut(levels, worths, 0.0, limits, n_places, mean, LEAST_MATCH)
         count = 0
         for k in range(n_kept):
             score = kept[k] >> SCORE_SHIFT
@@ -145,58 +152,119 @@ def _choose_matches(
         counts[row] = count
 
 
+@inline
+def _add_listed(listed: np.ndarray, count: int, stride: int, totals: np.ndarray) -> None:
+    for at in range(count):
+        entry = item(listed, at)
+        cell = (entry >> _PLACE_SHIFT) * stride + (entry >> _VALUE_BITS & 0xFFFF)
+        put(totals, cell, item(totals, cell) + (entry & MAX_EVIDENCE))
+
+
+@inline
+def _nearness(place: int, radius: int) -> int:
+    """Packed below a total, so that of equal totals the one nearest to the middle wins."""
+    return 1023 - 2 * abs(place - radius) - (place > radius)
+
+
 @jit
 def _refit(
     evidence: Arrays,
     moments: tuple[np.ndarray, np.ndarray],
-    matches: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+    matches: Matches,
     radius: int,
-    worths: np.ndarray,
-    templates: Arrays,
+    margin: float,
+    start: int,
+    stop: int,
+    templates: Templates,
     deviances: np.ndarray,
     scratch: tuple[np.ndarray, ...],
 ) -> None:
     (indptr, neurons, values), (means, variances) = evidence, moments
     (bins, paces, _, counts), (members, delays, sizes) = matches, templates
+    totals, listed, own, levels, nats = scratch
     n, width = len(means), 2 * radius + 1
-    totals, best, sums, own, levels = scratch
-    for row in range(len(sizes)):
+    # Two more rows follow those of the places: each neuron's best total, and its sum.
+    stride = len(totals) // (width + 2)
+    best, sums = width * stride, (width + 1) * stride
+    for row in range(start, stop):
+        # Listing the entries first spares a branch for each bin, which could not be foreseen.
+        n_listed, is_whole = 0, True
         for match in range(counts[row]):
             middle, pace = bins[row, match], paces[row, match]
             for place in range(width):
-                t = np.uint64(middle + shift(place - radius, pace))
-                if t < np.uint64(len(indptr) - 1):
-                    for entry in range(np.uint64(indptr[t]), np.uint64(indptr[t + np.uint64(1)])):
-                        totals[np.uint64(place * n + neurons[entry])] += values[entry]
-        for place in range(width):
-            # Packed below the total, so that of equal totals the one nearest to the middle wins.
-            nearness = 1023 - 2 * abs(place - radius) - (place > radius)
-            for k in range(n):
-                total = totals[np.uint64(place * n + k)]
-                totals[np.uint64(place * n + k)] = 0
-                best[k] = max(best[k], np.int32(total << 10 | nearness))
-                sums[k] += total
+                t = middle + shift(place - radius, pace)
+                if t < 0 or t >= len(indptr) - 1:
+                    continue
+                entry, end, step = item(indptr, t), item(indptr, t + 1), 0
+                while True:
+                    if entry + _LANES <= len(values):
+                        step, some = _LANES, widen(load(neurons, entry, _LANES), listed)
+                        some = some * (1 << _VALUE_BITS) + widen(
+                            load(values, entry, _LANES), listed
+                        )
+                        store(listed, n_listed, some + (place << _PLACE_SHIFT))
+                    elif entry < end:
+                        step = 1
+                        one = item(neurons, entry) << _VALUE_BITS | item(values, entry)
+                        put(listed, n_listed, place << _PLACE_SHIFT | one)
+                    n_listed += step if step < end - entry else end - entry
+                    if n_listed > _LISTED:
+                        _add_listed(listed, n_listed, stride, totals)
+                        n_listed, is_whole = 0, False
+                    entry += step
+                    if entry >= end:
+                        break
+        _add_listed(listed, n_listed, stride, totals)
+        if is_whole and n_listed < _SPARSE * best:
+            for at in range(n_listed):
+                place, k = (
+                    item(listed, at) >> _PLACE_SHIFT,
+                    item(listed, at) >> _VALUE_BITS & 0xFFFF,
+                )
+                total = item(totals, place * stride + k)
+                key = total << 10 | _nearness(place, radius)
+                put(totals, place * stride + k, 0)
+                put(
+                    totals,
+                    best + k,
+                    key if key > item(totals, best + k) else item(totals, best + k),
+                )
+                put(totals, sums + k, item(totals, sums + k) + total)
+        else:
+            for place in range(width):
+                for k in range(0, stride, _LANES):
+                    some, keys = (
+                        load(totals, place * stride + k, _LANES),
+                        load(totals, best + k, _LANES),
+                    )
+                    own_keys = some * (1 << 10) + _nearness(place, radius)
+                    store(totals, place * stride + k, splat(0, totals, _LANES))
+                    store(totals, best + k, if_greater(own_keys, keys, own_keys, keys))
+                    store(totals, sums + k, load(totals, sums + k, _LANES) + some)
         top = 0
         for k in range(n):
             # A neuron that is active all through the matches has no delay.
-            peak = best[k] >> 10
-            mean = max(counts[row] * means[k], (sums[k] - 3 * peak) / (width - 3), 1e-9)
-            own[k] = _deviance(peak, mean, mean * variances[k] / means[k])
-            level = min(int(_LEVELS_PER_NAT * own[k]), _LEVELS - 1)
-            levels[level] += 1
-            top = max(top, level)
+            peak, total = item(totals, best + k) >> 10, item(totals, sums + k)
+            mean = max(counts[row] * item(means, k), (total - 3 * peak) / (width - 3), 1e-9)
+            put(own, k, _deviance(float(peak), mean, mean * item(variances, k) / item(means, k)))
+            level = min(int(_LEVELS_PER_NAT * item(own, k)), _LEVELS - 1)
+            if level:
+                levels[level] += 1
+                top = max(top, level)
         limits = 1, top, LEAST_MEMBERS, members.shape[1]
-        lowest, ties = _cut(levels, worths, limits, n * width / BINS_PER_PLACE, 0.0, LEAST_MEMBER)
+        options = n * width / BINS_PER_PLACE
+        lowest, ties = _cut(levels, nats, margin, limits, options, 0.0, LEAST_MEMBER)
         size = 0
         for k in range(n):
-            level = min(int(_LEVELS_PER_NAT * own[k]), _LEVELS - 1)
+            level = min(int(_LEVELS_PER_NAT * item(own, k)), _LEVELS - 1)
             if level > lowest or (level == lowest and ties > 0):
                 ties -= level == lowest
-                distance = 1023 - (best[k] & 1023)
+                distance = 1023 - (item(totals, best + k) & 1023)
                 delays[row, size] = distance // 2 if distance & 1 else -(distance // 2)
-                members[row, size], deviances[row, size] = k, own[k]
+                members[row, size], deviances[row, size] = k, item(own, k)
                 size += 1
-            best[k] = sums[k] = 0
+            put(totals, best + k, 0)
+            put(totals, sums + k, 0)
         sizes[row] = size
 
 
@@ -238,28 +306,52 @@ def refit(
     """
     templates = Templates.empty(len(matches.counts), min(most, grid.evidence.n_neurons))
     deviances = np.zeros(templates.neurons.shape)
-    n, worths = grid.evidence.n_neurons, _NATS - margin
+    n, evidence, moments = grid.evidence.n_neurons, grid.evidence[:3], (grid.means, grid.variances)
 
-    def fit(part: slice) -> None:
-        given = grid.evidence[:3], (grid.means, grid.variances), tuple(a[part] for a in matches)
-        totals, own = np.zeros((2 * radius + 1) * n, np.int32), np.empty(n)
-        scratch = totals, *np.zeros((2, n), np.int32), own, np.zeros(_LEVELS, np.int64)
-        _refit(*given, radius, worths, tuple(templates.take(part)), deviances[part], scratch)
+    def fit(span: tuple[int, int]) -> None:
+        totals = np.zeros((2 * radius + 3) * (n + -n % _LANES), np.uint32)
+        listed, levels = np.empty(_LISTED + 2 * _LANES, np.uint32), np.zeros(_LEVELS, np.int64)
+        scratch = totals, listed, np.empty(n), levels, _NATS
+        _refit(evidence, moments, matches, radius, margin, *span, templates, deviances, scratch)
 
-    thread_map(fit, [slice(*span) for span in spans(len(deviances), _TEMPLATES_PER_PIECE)])
+    thread_map(fit, spans(len(deviances), _TEMPLATES_PER_PIECE))
     return templates, deviances
 
 
-def log_ways(options: float, counts: np.ndarray) -> np.ndarray:
-    """The log of the number of ways to choose ``counts`` of many ``options``."""
-    costs = np.log(np.maximum(options / np.arange(1, np.max(counts, initial=0) + 1), math.e))
-    return np.append(0, np.cumsum(costs))[counts]
+@jit
+def _rate(
+    deviances: np.ndarray,
+    n_matches: np.ndarray,
+    n_members: float,
+    n_places: float,
+    ranked: np.ndarray,
+    gains: np.ndarray,
+) -> None:
+    for row in range(len(gains)):
+        size, gain = 0, 0.0
+        for k in range(row * len(ranked), (row + 1) * len(ranked)):
+            # No member costs less than a nat.
+            deviance = item(deviances, k)
+            if deviance > 1:
+                place, size = size, size + 1
+                while place and item(ranked, place - 1) < deviance:
+                    put(ranked, place, item(ranked, place - 1))
+                    place -= 1
+                put(ranked, place, deviance)
+        for k in range(size):
+            gain += max(item(ranked, k) - max(math.log(n_members / (k + 1)), 1.0), 0.0)
+        for k in range(item(n_matches, row)):
+            gain -= max(math.log(n_places / (k + 1)), 1.0)
+        put(gains, row, gain)
 
 
 def gains(
     grid: Grid, deviances: np.ndarray, radius: int, n_matches: np.ndarray, n_paces: int
 ) -> np.ndarray:
-    """What each fitted template explains, less the cost of its members and matches."""
-    costs = np.log(count_members(grid, radius) / np.arange(1, deviances.shape[1] + 1))
-    net = np.maximum(-np.sort(-deviances, axis=1) - np.maximum(costs, 1), 0).sum(axis=1)
-    return net - log_ways(count_places(grid, n_paces), n_matches)
+    """What each fitted template explains, less the log of the ways to choose its parts."""
+    options, net = (
+        (count_members(grid, radius), count_places(grid, n_paces)),
+        np.empty(len(n_matches)),
+    )
+    _rate(np.ascontiguousarray(deviances), n_matches, *options, np.empty(deviances.shape[1]), net)
+    return net

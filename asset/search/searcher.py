@@ -42,12 +42,9 @@ from asset.search.workers import (
     search_remotely,
     search_scale,
 )
-from asset.templates.grid import FEW_SPIKES
 from asset.version import __version__
 
 MIN_BLOCK_SIDE = 512
-# More would only wait for the GIL. Their long kernels still spread over all cores.
-_MOST_SMALL_SCALES = 4
 # A task should outlast its transfer: a second on one core, a hundredth of one on a GPU.
 _TASK_OPERATIONS, _GPU_TASK_OPERATIONS = 2e10, 2e11
 _LEAST_TASK_BANDS, _LEAST_GPU_BANDS = 6, 2
@@ -213,9 +210,7 @@ class Searcher:
 
     def search_scales(self, searches: Sequence[ScaleSearch]) -> list[list[TemplateTest]]:
         """What each search tests."""
-        most, names = thread_count(), []
-        if all(len(search.spikes.times) <= FEW_SPIKES for search in searches):
-            most = min(most, _MOST_SMALL_SCALES)
+        names = []
         if self._checkpoint is not None:
             data = functools.cache(lambda own: digest(own.times, own.neurons, own.trial_edges))
             names = [f"{data(search.spikes)} {search.describe()}" for search in searches]
@@ -229,10 +224,10 @@ class Searcher:
             lambda tested: [each.to_plain() for each in tested],
             lambda stored: [TemplateTest.from_plain(values) for values in stored],
         )
-        return self.run(tasks, most)
+        return self.run(tasks)
 
-    def run(self, tasks: Tasks[Value], threads: int | None = None) -> list[Value]:
-        """The outcome of each: from the checkpoint, from the executor, or from so many threads."""
+    def run(self, tasks: Tasks[Value]) -> list[Value]:
+        """The outcome of each: from the checkpoint, from the executor, or from this process."""
         self._progress.begin(sum(tasks.sizes), tasks.label)
         found: dict[int, Value] = {}
         names, numbers = [f"{__version__} {name}" for name in tasks.names], range(len(tasks.items))
@@ -254,7 +249,7 @@ class Searcher:
             thread_map(
                 lambda k: record(k, tasks.work(tasks.items[k], self._backend, self._using)),
                 left,
-                min(at_once, threads or thread_count()),
+                min(at_once, thread_count()),
             )
         else:
             calls = ((k, (tasks.work, tasks.items[k], self._backend)) for k in left)

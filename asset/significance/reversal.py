@@ -78,6 +78,14 @@ def pooled(leans: np.ndarray, edges: np.ndarray, memory: float) -> np.ndarray:
     return sums[sums != 0]
 
 
+@jit
+def _flip(sizes: np.ndarray, chances: np.ndarray) -> None:
+    """Add each size to the total with a chance of one half."""
+    for size in sizes:
+        for total in range(len(chances) - 1, -1, -1):
+            chances[total] = (chances[total] + (chances[total - size] if total >= size else 0)) / 2
+
+
 def sign_flip_pvalue(leans: np.ndarray) -> float:
     """The chance that the leans, each with a random sign, sum to as much as they do."""
     leans = leans[np.argsort(-np.abs(leans), kind="stable")[:MOST_BLOCKS]]
@@ -87,7 +95,5 @@ def sign_flip_pvalue(leans: np.ndarray) -> float:
     # The distribution of the total size of the negative ones, as far as it was observed.
     chances = np.zeros(sizes[leans < 0].sum() + 1)
     chances[0] = 1
-    for size in sizes[sizes > 0]:
-        chances[size:] += chances[: max(len(chances) - size, 0)].copy()
-        chances /= 2
+    _flip(sizes[sizes > 0], chances)
     return min(float(chances.sum()), 1.0)

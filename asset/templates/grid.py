@@ -12,9 +12,6 @@ from asset.core.threads import spans, thread_map
 from asset.templates.evidence import evidence_of
 from asset.templates.rates import SPIKES_PER_PIECE, spike_weights
 
-#: With no more, the work on one template spends longer in Python than in kernels.
-FEW_SPIKES = 500_000
-
 
 @dataclass(frozen=True, eq=False)
 class Grid:
@@ -61,10 +58,6 @@ class Grid:
     def n_recorded(self) -> float:
         """The number of bins in the trials."""
         return self.spikes.length / self.precision
-
-    @property
-    def is_small(self) -> bool:
-        return len(self.positions) <= FEW_SPIKES
 
     @property
     def borders(self) -> np.ndarray:

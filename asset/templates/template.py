@@ -1,5 +1,6 @@
 """One template, where it matches, and the spikes that lie near their delays there."""
 
+import functools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -19,6 +20,12 @@ WARPS = (1.0, 1.3, 2.2)
 _PARTS_OF_BIN, _GOLDEN = 4, (5**0.5 - 1) / 2
 #: More matches than this tell nothing new about the spread.
 _MOST_MATCHES = 300
+
+
+@functools.cache
+def _paces(warp: float, count: int) -> np.ndarray:
+    steps = np.array(sorted(range(-count, count + 1), key=abs)[::-1]) / max(count, 1)
+    return np.rint(UNIT_PACE * warp**steps).astype(np.int32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,8 +57,7 @@ class Template:
     def paces(self) -> np.ndarray:
         """Forward paces, 1 last, so close that the ends move by under two bins between two."""
         count = min(math.ceil(math.log(self.warp) * max(self.extent, 8) / 3.5), MAX_PACES // 4 - 1)
-        steps = np.array(sorted(range(-count, count + 1), key=abs)[::-1]) / max(count, 1)
-        return np.rint(UNIT_PACE * self.warp**steps).astype(np.int32)
+        return _paces(self.warp, count)
 
     def scoring(self, grid: Grid, paces: np.ndarray) -> Scoring:
         """With spans so short that no occurrence hides another."""
@@ -60,7 +66,9 @@ class Template:
 
 
 def both_ways(paces: np.ndarray) -> np.ndarray:
-    return np.column_stack([-paces, paces]).ravel()
+    both = paces.repeat(2)
+    both[::2] *= -1
+    return both
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,7 +134,7 @@ def member_numbers(neurons: np.ndarray, n_neurons: int) -> np.ndarray:
 def _members(grid: Grid, template: Template) -> tuple[np.ndarray, np.ndarray]:
     """Each neuron's place in the template, and the delays. The others share an endless one."""
     member_of = member_numbers(template.neurons, grid.spikes.n_neurons)
-    return member_of, np.append(template.delays, np.inf)
+    return member_of, np.concatenate([template.delays, [np.inf]])
 
 
 def spikes_near(grid: Grid, fit: Fit, reach: float) -> Aligned:

@@ -95,7 +95,7 @@ def test_lengths_around_the_edges_of_chunks_and_spans(backend, n_bins, span):
 
 @pytest.mark.parametrize("span", [128, 512])
 @pytest.mark.parametrize("density", [0.002, 0.1])
-def test_whole_spans_with_ties_and_with_scores_that_outgrow_a_byte_in_some(backend, span, density):
+def test_whole_spans_with_ties_and_with_scores_that_outgrow_a_byte(backend, span, density):
     rng = np.random.default_rng(span)
     dense = random_evidence(rng, 4096, 50, density)
     dense[1500:1540], dense[3000:3050, :30] = MAX_EVIDENCE, MAX_EVIDENCE - 1
@@ -105,7 +105,7 @@ def test_whole_spans_with_ties_and_with_scores_that_outgrow_a_byte_in_some(backe
 
 @pytest.mark.parametrize("span", [8, 512])
 def test_work_cut_into_many_tiles_and_groups(backend, span, monkeypatch):
-    monkeypatch.setattr("asset.backends.cpu.templates._TABLE_BYTES", 1)
+    monkeypatch.setattr("asset.backends.cpu.templates._TILE_BYTES", 1)
     monkeypatch.setattr("asset.backends.cpu.templates._PIECE_ADDITIONS", 1e4)
     monkeypatch.setattr("asset.backends.gpu.templates._TABLE_BYTES", 1 << 17)
     rng = np.random.default_rng(0)
@@ -115,7 +115,7 @@ def test_work_cut_into_many_tiles_and_groups(backend, span, monkeypatch):
 
 
 def test_one_small_template_after_another_while_evidence_is_erased(backend, monkeypatch):
-    monkeypatch.setattr("asset.backends.cpu.templates._TABLE_BYTES", 1)
+    monkeypatch.setattr("asset.backends.cpu.templates._TILE_BYTES", 1)
     rng = np.random.default_rng(0)
     dense = random_evidence(rng, 3000, 50, 0.1) * (np.arange(50) % 7 > 0)
     evidence = sparse(dense)
@@ -125,15 +125,27 @@ def test_one_small_template_after_another_while_evidence_is_erased(backend, monk
         dense = dense * (rng.random(dense.shape) < 0.95)
         bins = np.repeat(np.arange(len(dense)), np.diff(evidence.indptr))
         evidence = evidence._replace(values=dense[bins, evidence.neurons].astype(np.uint8))
-    assert backend != "cpu" or len(by_neuron(evidence, 1).entries) == len(evidence.values)
 
 
 def test_the_order_by_neuron_is_freed_with_its_evidence():
     evidence = sparse(random_evidence(np.random.default_rng(0), 100, 50, 0.1))
-    entries = [weakref.ref(by_neuron(evidence, 1).entries) for _ in range(20)][-1]
-    assert len(entries()) == len(evidence.values)
+    cells = weakref.ref(by_neuron(evidence, 1).cells)
+    assert cells().sum() == evidence.values.sum()
     del evidence
-    assert entries() is None
+    assert cells() is None
+
+
+@pytest.mark.parametrize("span", [8, MAX_SPAN])
+def test_rare_and_busy_members_together_with_ever_longer_delays(backend, span, monkeypatch):
+    monkeypatch.setattr("asset.backends.cpu.templates._TILE_BYTES", 1)
+    monkeypatch.setattr("asset.backends.cpu.by_neuron._PER_PIECE", 1000)
+    rng = np.random.default_rng(span)
+    dense = random_evidence(rng, 9000, 60, np.geomspace(0.001, 1, 60))
+    evidence = sparse(dense)
+    assert 10 < np.count_nonzero(by_neuron(evidence, 1).rows) < 50
+    for longest in 5, 400, 3000:
+        templates = random_templates(rng, 60, [60, 3, 25], longest)
+        assert_naive(backend, dense, templates, [-2 * ONE, 700, ONE], span, evidence)
 
 
 def test_many_templates_over_a_few_of_many_neurons(backend):

@@ -1,14 +1,25 @@
-"""The score of templates on the CPU: sums of shifted rows of a table that fits the cache."""
+"""The score of templates on the CPU, in tiles of time that fit the cache.
 
-import itertools
-import math
+A member that seldom fires adds its short runs of evidence to the tile's sums. The others add whole
+rows, in registers.
+"""
 
 import numpy as np
 
 from asset.backends import templates
 from asset.backends.costs import useful_threads
-from asset.backends.cpu.by_neuron import by_neuron
-from asset.backends.cpu.simd import if_greater, largest, load, row_bytes, splat, store, widen
+from asset.backends.cpu.by_neuron import BINS_PER_RUN, RUN, ByNeuron, by_neuron
+from asset.backends.cpu.simd import (
+    CACHE_LINE,
+    if_greater,
+    item,
+    largest,
+    load,
+    put,
+    splat,
+    store,
+    widen,
+)
 from asset.backends.templates import BIN_BITS, MAX_EVIDENCE, MIN_SPAN, SCORE_SHIFT, Scoring
 from asset.core.bisection import first_at_least
 from asset.core.jit import inline, jit
@@ -16,195 +27,150 @@ from asset.core.threads import spans, thread_map
 
 #: The bins that are scored at once.
 CHUNK = 128
-# A table of evidence should stay in the second-level cache.
-_TABLE_BYTES, _PIECE_ADDITIONS = 400_000, 1e9
-_FULL = 255
-_ROWS_PER_BYTE = _FULL // MAX_EVIDENCE
-#: The scores of larger templates seldom fit a byte.
-_MOST_FOR_BYTES = 96
-#: Room for the keys of a chunk, and then the numbers of its lanes.
-_PACKED = np.tile(np.arange(CHUNK, dtype=np.uint32), 2)
-_WORDS = np.empty(0, np.uint16)
-
+_CHUNKS_PER_PACE = (1 << BIN_BITS) // CHUNK
+#: A tile's evidence should stay in the cache. The longer it is, the fewer loops end unforeseen.
+_SHORTEST_TILE, _LONGEST_TILE, _TILE_BYTES = 2048, 32_768, 1_500_000
+_PIECE_ADDITIONS = 1e9
+_ROWS_PER_BYTE = 255 // MAX_EVIDENCE
+_LANES = np.arange(CHUNK, dtype=np.uint16)
 
 shift = inline(templates.shift)
 
 
-Arrays = tuple[np.ndarray, np.ndarray, np.ndarray]
-
-
 @inline
-def _tabulate_neuron(
-    index: Arrays, values: np.ndarray, k: int, bins: tuple[int, int], table: np.ndarray, at: int
+def _note_peaks(
+    words: np.ndarray,
+    at: int,
+    lanes: np.ndarray,
+    n_left: int,
+    span: int,
+    keys: np.ndarray,
+    peaks: np.ndarray,
+    place: int,
 ) -> None:
-    """Write the neuron's evidence in this range of bins; bin 0 would lie ``at``."""
-    indptr, own_bins, entries = index
-    low = first_at_least(own_bins, indptr[k], indptr[k + 1], bins[0])
-    for place in range(np.uint64(low), np.uint64(indptr[k + 1])):
-        if own_bins[place] >= bins[1]:
-            break
-        table[np.uint64(at + own_bins[place])] = values[entries[place]]
-
-
-@inline
-def _locate(
-    batch: Arrays,
-    template: int,
-    rows: np.ndarray,
-    paces: np.ndarray,
-    layout: tuple[int, int],
-    offsets: np.ndarray,
-) -> int:
-    """Note where each member has the tile's first bin, at each pace. Returns their number."""
-    (members, delays, sizes), (width, margin) = batch, layout
-    for pace in range(len(paces)):
-        for k in range(sizes[template]):
-            first = (rows[members[template, k]] + 1) * width + margin
-            offsets[pace, k] = first + shift(delays[template, k], paces[pace])
-    return sizes[template]
+    """From each lane's best score and its tag, the peaks of one span, or of a chunk's spans."""
+    numbers = widen(load(lanes, 0, CHUNK), keys)
+    packed = widen(load(words, at, CHUNK), keys) * (1 << SCORE_SHIFT) + (numbers & (span - 1))
+    packed = packed + widen(load(words, at + CHUNK, CHUNK), keys) * CHUNK
+    packed = if_greater(n_left, numbers, packed, 0)
+    if span >= CHUNK:
+        put(peaks, place, largest(packed))
+        return
+    store(keys, 0, packed)
+    lane = 0
+    while lane < CHUNK and lane < n_left:
+        top, stop = load(keys, lane, MIN_SPAN), lane + span
+        while lane < stop:
+            more = load(keys, lane, MIN_SPAN)
+            top, lane = if_greater(more, top, more, top), lane + MIN_SPAN
+        put(peaks, place, largest(top))
+        place += 1
 
 
 @jit
-def _score_tile(
-    evidence: Arrays,
-    index: Arrays,
-    rows: np.ndarray,
-    batch: Arrays,
-    chosen: np.ndarray,
+def _score(
+    evidence: ByNeuron,
+    members: np.ndarray,
+    delays: np.ndarray,
+    sizes: np.ndarray,
     paces: np.ndarray,
-    tile: tuple[int, int],
+    start: int,
+    stop: int,
+    tile: int,
     margin: int,
     span: int,
+    lanes: np.ndarray,
+    words: np.ndarray,
+    keys: np.ndarray,
+    ints: np.ndarray,
     peaks: np.ndarray,
-    width: int,
-    scratch: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
 ) -> None:
-    (indptr, neurons, values), (start, stop) = evidence, tile
-    table, offsets, words, packed = scratch
-    bins = max(start - margin, 0), min(stop + margin, len(indptr) - 1)
-    at = width - start + margin
-    if len(index[0]):
-        for neuron in range(len(rows)):
-            if rows[neuron] >= 0:
-                _tabulate_neuron(index, values, neuron, bins, table, rows[neuron] * width + at)
-    else:
-        for t in range(bins[0], bins[1]):
-            for entry in range(np.uint64(indptr[t]), np.uint64(indptr[t + 1])):
-                table[np.uint64(rows[neurons[entry]] * width + at + t)] = values[entry]
-    for number in range(len(chosen)):
-        template = chosen[number]
-        size = _locate(batch, template, rows, paces, (width, margin), offsets)
-        for first in range(start, stop, CHUNK):
-            best = best_pace = splat(0, words, CHUNK)
-            for pace in range(len(paces)):
-                score = splat(0, words, CHUNK)
-                for group in range(0, size, _ROWS_PER_BYTE):
-                    part = splat(0, table, CHUNK)
-                    for k in range(group, min(group + _ROWS_PER_BYTE, size)):
-                        part = part + load(
-                            table, offsets[pace, np.uint64(k)] + first - start, CHUNK
-                        )
-                    score = score + widen(part, words)
-                best_pace = if_greater(best, score, best_pace, pace)
-                best = if_greater(score, best, score, best)
-            lanes = load(packed, CHUNK, CHUNK)
-            keys = widen(best, packed) * (1 << SCORE_SHIFT) + ((lanes + first) & (span - 1))
-            keys = keys + widen(best_pace, packed) * (1 << BIN_BITS)
-            keys = if_greater(stop - first, lanes, keys, 0)
-            if span >= CHUNK:
-                peaks[template, first // span] = max(peaks[template, first // span], largest(keys))
-                continue
-            store(packed, 0, keys)
-            for lane in range(0, min(CHUNK, stop - first), span):
-                top = load(packed, lane, MIN_SPAN)
-                for other in range(lane + MIN_SPAN, lane + span, MIN_SPAN):
-                    more = load(packed, other, MIN_SPAN)
-                    top = if_greater(more, top, more, top)
-                peaks[template, (first + lane) // span] = largest(top)
+    """The last four are scratch, and the result.
 
-
-@jit
-def _score_in_bytes(
-    rows: np.ndarray,
-    batch: Arrays,
-    chosen: np.ndarray,
-    paces: np.ndarray,
-    layout: tuple[int, int],
-    columns: tuple[int, int],
-    span: int,
-    peaks: np.ndarray,
-    scratch: tuple[np.ndarray, np.ndarray, np.ndarray],
-) -> int:
-    """Whole spans of a filled table, with a peak's bin sought only once its score is known.
-
-    ``scores`` has room for two spans, and then the numbers of a chunk's lanes.
-    Returns for how many templates a score overflows. They move to the front of ``chosen``.
+    ``words`` has the sums, with slack for the runs that reach beyond the tile; then for each lane
+    of each column, which is a span or a chunk, the best score and a tag with its pace and chunk.
+    ``ints`` has where each neuron's runs were last sought and their range, then the rows to add.
     """
-    (table, offsets, scores), n_left = scratch, 0
-    for number in range(len(chosen)):
-        template = chosen[number]
-        size = _locate(batch, template, rows, paces, layout, offsets)
-        for column in range(columns[0], columns[1]):
-            best, best_pace, side = -1, 0, 0
+    (indptr, starts, rows, cells), column = evidence, span if span > CHUNK else CHUNK
+    sums = 2 * (margin + RUN)
+    sums += -(np.int64(words.ctypes.data) // 2 + sums) & CACHE_LINE // 2 - 1
+    bests, listed, most = len(words) - 2 * tile, 3 * len(rows), members.shape[1]
+    for low in range(start, stop, tile):
+        high = low + tile if low + tile < stop else stop
+        for template in range(len(sizes)):
             for pace in range(len(paces)):
-                # The two halves of ``scores`` take turns in holding the best pace's.
-                highest = splat(0, table, CHUNK)
-                for first in range(0, span, CHUNK):
-                    score, at = splat(0, table, CHUNK), (column - columns[0]) * span + first
-                    for k in range(size):
-                        more = score + load(table, offsets[pace, np.uint64(k)] + at, CHUNK)
-                        score = if_greater(score, more, _FULL, more)
-                    store(scores, span - side + first, score)
-                    highest = if_greater(score, highest, score, highest)
-                top = int(largest(highest))
-                if top >= best:
-                    best, best_pace, side = top, pace, span - side
-            if best == _FULL:
-                chosen[n_left], n_left = template, n_left + 1
-                break
-            first = span - CHUNK
-            while largest(load(scores, side + first, CHUNK)) < best:
-                first -= CHUNK
-            places = load(scores, 2 * span, CHUNK)
-            first += largest(if_greater(best, load(scores, side + first, CHUNK), 0, places))
-            peaks[template, column] = best << SCORE_SHIFT | best_pace << BIN_BITS | first
-    return n_left
+                for at in range(0, high - low, CHUNK):
+                    store(words, sums + at, splat(0, words, CHUNK))
+                n_rows = 0
+                for k in range(template * most, template * most + item(sizes, template)):
+                    neuron, delay = item(members, k), shift(item(delays, k), item(paces, pace))
+                    if item(rows, neuron):
+                        put(ints, listed + n_rows, item(rows, neuron) + delay)
+                        n_rows += 1
+                        continue
+                    if item(ints, 3 * neuron) != high:
+                        run, end = item(indptr, neuron), item(indptr, neuron + 1)
+                        run = first_at_least(starts, run, end, low - margin - RUN)
+                        put(ints, 3 * neuron, high)
+                        put(ints, 3 * neuron + 1, run)
+                        put(ints, 3 * neuron + 2, first_at_least(starts, run, end, high + margin))
+                    origin = sums - low - delay
+                    for run in range(item(ints, 3 * neuron + 1), item(ints, 3 * neuron + 2)):
+                        at, more = origin + item(starts, run), load(cells, RUN * run, RUN)
+                        store(words, at, load(words, at, RUN) + widen(more, words))
+
+                first, at = low, bests
+                while first < high:
+                    best = tags = splat(0, words, CHUNK)
+                    if pace:
+                        best, tags = load(words, at, CHUNK), load(words, at + CHUNK, CHUNK)
+                    tag, end = pace * _CHUNKS_PER_PACE, first + column
+                    while first < end and first < high:
+                        score, row = load(words, sums + first - low, CHUNK), 0
+                        while row < n_rows:
+                            part, full = splat(0, cells, CHUNK), row + _ROWS_PER_BYTE
+                            full = full if full < n_rows else n_rows
+                            while row < full:
+                                part = part + load(cells, item(ints, listed + row) + first, CHUNK)
+                                row += 1
+                            score = score + widen(part, words)
+                        tagged = if_greater(best, score, tags, tag)
+                        if first + CHUNK > high:
+                            tagged = if_greater(high - first, load(lanes, 0, CHUNK), tagged, tags)
+                            score = if_greater(high - first, load(lanes, 0, CHUNK), score, 0)
+                        best, tags = if_greater(score, best, score, best), tagged
+                        first, tag = first + CHUNK, tag + 1
+                    store(words, at, best)
+                    store(words, at + CHUNK, tags)
+                    at += 2 * CHUNK
+
+            at, place = bests, template * peaks.shape[1] + low // span
+            for first in range(low, high, column):
+                _note_peaks(words, at, lanes, high - first, span, keys, peaks, place)
+                at, place = at + 2 * CHUNK, place + (1 if span > CHUNK else CHUNK // span)
 
 
 def score_templates(scoring: Scoring) -> np.ndarray:
-    """Tile by tile and group by group, on as many threads as pay."""
-    evidence, rows, margin, paces = scoring.evidence, scoring.rows(), scoring.margin, scoring.paces
-    peaks = np.zeros((len(scoring.templates.sizes), scoring.n_spans), np.int32)
-    step, n_used, additions = max(scoring.span, CHUNK), int(rows.max()) + 1, scoring.additions
-    index, batch, span = by_neuron(evidence, n_used), tuple(scoring.templates), scoring.span
-    length = max(_TABLE_BYTES // (n_used + 1) - 2 * margin, 4 * margin, 1024)
-    tiles = spans(evidence.n_bins, -(-length // step) * step)
-    n_groups = math.ceil(additions / len(tiles) / _PIECE_ADDITIONS)
-    groups = spans(len(peaks), math.ceil(len(peaks) / max(n_groups, 1)))
+    """Piece by piece of time, on as many threads as pay."""
+    n_bins, n_neurons, margin = scoring.evidence.n_bins, scoring.evidence.n_neurons, scoring.margin
+    evidence, batch = by_neuron(scoring.evidence, margin + CHUNK), scoring.templates
+    peaks = np.empty((len(batch.sizes), scoring.n_spans), np.int32)
+    share = min(batch.neurons.size / n_neurons, 1)
+    tile = min(int(_TILE_BYTES * n_bins / (share * len(evidence.cells) + 1)), _LONGEST_TILE)
+    tile = max(tile // _SHORTEST_TILE, margin // 256, 1) * _SHORTEST_TILE
+    additions = scoring.additions * min(
+        BINS_PER_RUN * len(evidence.cells) / RUN / n_bins / n_neurons, 1
+    )
+    step = (int(_PIECE_ADDITIONS * n_bins / (additions + 1)) // tile + 1) * tile
 
-    def score(piece: tuple[tuple[int, int], tuple[int, int]]) -> None:
-        tile = piece[0]
-        width = row_bytes(tile[1] - tile[0] + CHUNK + 2 * margin)
-        # Row 0 takes the evidence of unused neurons, which spares a branch.
-        table = np.zeros((n_used + 1) * width, np.uint8)
-        offsets = np.empty((len(paces), scoring.templates.neurons.shape[1]), np.int64)
-        scratch = table, offsets, _WORDS, _PACKED.copy()
+    def score(piece: tuple[int, int]) -> None:
+        words = np.empty(3 * tile + 4 * (margin + RUN) + CACHE_LINE, np.uint16)
+        ints = np.zeros(3 * n_neurons + batch.neurons.shape[1], np.int64)
+        scratch = _LANES, words, np.empty(CHUNK, np.uint32), ints
+        _score(evidence, *batch, scoring.paces, *piece, tile, margin, scoring.span, *scratch, peaks)
 
-        def in_words(chosen: np.ndarray) -> None:
-            source = evidence[:3], tuple(index), rows, batch, chosen, paces
-            _score_tile(*source, tile, margin, span, peaks, width, scratch)
-
-        chosen = np.arange(*piece[1])
-        if span < CHUNK or tile[1] % span:
-            return in_words(chosen)
-        is_small = scoring.templates.sizes[chosen] <= _MOST_FOR_BYTES
-        in_words(chosen[~is_small])  # which also fills the table
-        chosen, columns = chosen[is_small], (tile[0] // span, tile[1] // span)
-        scores = np.append(np.empty(2 * span, np.uint8), _PACKED[:CHUNK].astype(np.uint8))
-        source = rows, batch, chosen, paces, (width, margin), columns, span
-        if n_left := _score_in_bytes(*source, peaks, (table, offsets, scores)):
-            in_words(chosen[:n_left])
-
-    read = len(evidence.values) * (n_used / evidence.n_neurons if len(index.indptr) else 1)
-    thread_map(score, itertools.product(tiles, groups), useful_threads(additions / 4 + 8 * read))
+    if step >= n_bins:
+        score((0, n_bins))
+    else:
+        thread_map(score, spans(n_bins, step), useful_threads(additions / 4))
     return peaks

@@ -1,6 +1,6 @@
 """Fitting one motif by turns: fields to its paths, and paths to its fields."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -33,6 +33,13 @@ _APART = 0.4
 _IN_STEP, ALIKE_WIDTHS = 0.6, 3
 #: The sides of a lull had blurred each other if one narrows to this share alone.
 _NARROWER = 0.75
+
+#: Tells whether a motif is one that has been fitted already.
+Recogniser = Callable[[Motif], bool]
+
+
+def among(known: Sequence[Motif]) -> Recogniser:
+    return lambda motif: any(each.holds(motif) for each in known)
 
 
 @dataclass(frozen=True, eq=False)
@@ -266,7 +273,7 @@ class Refitter:
             return sides
         return sides if apart > motif.gain - _APART * motif.costs.sum() else None
 
-    def _settled(self, draft: Draft, known: Sequence[Motif]) -> Fitted | None:
+    def _settled(self, draft: Draft, is_known: Recogniser) -> Fitted | None:
         """After turns until little changes. None if it turns into a motif that is known."""
         before = None
         for _ in range(_MOST_TURNS):
@@ -276,7 +283,7 @@ class Refitter:
             if draft.is_rigid and not extent.is_rigid(motif.paths, motif.scores):
                 return before
             if before is not None:
-                if any(each.holds(motif) for each in known):
+                if is_known(motif):
                     return None
                 has_gained = motif.gain > (1 + _SETTLED_GAIN) * before.motif.gain
                 has_grown = motif.fields.length > (1 + _SETTLED_LENGTH) * before.motif.fields.length
@@ -291,14 +298,14 @@ class Refitter:
         is_free = draft.period or draft.bounds == extent.UNBOUNDED
         if is_free or not extent.is_rigid(motif.paths, motif.scores):
             return fit
-        grown = self._settled(replace(draft, bounds=extent.UNBOUNDED, is_rigid=True), ())
+        grown = self._settled(replace(draft, bounds=extent.UNBOUNDED, is_rigid=True), among(()))
         return fit if grown is None or grown.motif.gain < motif.gain else grown
 
-    def climb(self, draft: Draft, known: Sequence[Motif] = (), n_breaks: int = 2) -> list[Fitted]:
+    def climb(self, draft: Draft, is_known: Recogniser, n_breaks: int = 2) -> list[Fitted]:
         """The motif that a draft leads to. Where that breaks, its sides go on."""
-        if (fit := self._settled(draft, known)) is None:
+        if (fit := self._settled(draft, is_known)) is None:
             return []
         fit = self._grown(fit)
         if not n_breaks or (parts := self._parts(fit)) is None:
             return [fit.with_fixed_ends()]
-        return [each for part in parts for each in self.climb(part, known, n_breaks - 1)]
+        return [each for part in parts for each in self.climb(part, is_known, n_breaks - 1)]

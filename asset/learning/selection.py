@@ -2,14 +2,16 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
+from asset.core.threads import thread_map
 from asset.learning.candidates import Candidate
 from asset.learning.kinds import first_kind
-from asset.learning.refit import ALIKE_WIDTHS, Draft, Fitted, Refitter
+from asset.learning.refit import ALIKE_WIDTHS, Draft, Fitted, Refitter, among
 from asset.model.activity import Activity
 from asset.model.description import own_spikes
 from asset.model.motif import OTHER_SCALE, Motif
@@ -52,6 +54,16 @@ def _enough_held(candidate: Candidate, motif: Motif) -> float:
     """A cycle has no ends that a candidate could extend, so less will do for one as loose."""
     is_alike = ALIKE_WIDTHS * candidate.spread > motif.fields.prior.width
     return BECAME if motif.fields.period and is_alike else _HELD
+
+
+def _is_held(candidate: Candidate, motifs: Sequence[Motif], activity: Activity) -> bool:
+    enough = [_enough_held(candidate, each) for each in motifs]
+    return bool((shares_held(candidate, motifs, activity) > enough).any())
+
+
+def _finer(candidate: Candidate, motifs: Sequence[Motif]) -> list[Motif]:
+    """A fast sequence inside a slow one is no part of it."""
+    return [each for each in motifs if OTHER_SCALE * each.fields.prior.width < candidate.spread]
 
 
 def _sharing(motifs: Sequence[Motif], fixed: Sequence[Motif] = ()) -> list[Motif]:
@@ -97,6 +109,13 @@ def _worth_adding(offered: Sequence[Fitted], others: Sequence[Fitted]) -> list[F
     return taken
 
 
+class _Attempt(NamedTuple):
+    """What a candidate became beside the pool, and each motif that was set against that."""
+
+    fitted: list[Fitted]
+    passed: list[Motif]
+
+
 @dataclass(eq=False)
 class Selection:
     """Candidates are fitted one by one. Then the held-out likelihood picks a set of the fits."""
@@ -116,26 +135,56 @@ class Selection:
         that one's occurrences. And it may be assemblies that followed each other by chance, so no
         one step may hold half of its evidence.
         """
-        activity, motifs = self.activity, self.motifs
-        enough = [_enough_held(candidate, each) for each in motifs]
-        if (shares_held(candidate, motifs, activity) > enough).any():
+        if _is_held(candidate, self.motifs, self.activity):
             return []
-        # A fast sequence inside a slow one is no part of it.
-        finer = [
-            each for each in motifs if OTHER_SCALE * each.fields.prior.width < candidate.spread
-        ]
-        taken = [own_spikes(each, []).spikes for each in finer]
+        fitted = self._attempt(candidate, is_rare).fitted
+        self.pool += fitted
+        return fitted
+
+    def _attempt(self, candidate: Candidate, is_rare: bool = False) -> _Attempt:
+        activity, motifs, passed = self.activity, self.motifs, list[Motif]()
+
+        def is_known(motif: Motif) -> bool:
+            passed.append(motif)
+            return among(motifs)(motif)
+
+        taken = [own_spikes(each, []).spikes for each in _finer(candidate, motifs)]
         left = activity.without(np.concatenate(taken)) if taken else activity
         draft = replace(Draft.of(candidate, left), rivals=motifs if is_rare else ())
         fitted = [
             Fitted(motif, replace(after, rivals=()))
-            for motif, after in self.refitter.climb(draft, motifs)
+            for motif, after in self.refitter.climb(draft, is_known)
             if not is_rare or motif.standing_share < 0.5
         ]
         shares = shares_held(candidate, [each.motif for each in fitted], activity)
-        fitted = [each for each, share in zip(fitted, shares, strict=True) if share >= _REFIT]
-        self.pool += fitted
-        return fitted
+        return _Attempt(list(itertools.compress(fitted, shares >= _REFIT)), passed)
+
+    def add_all(
+        self, candidates: Sequence[Candidate], at_once: int, advance: Callable[[int], None]
+    ) -> None:
+        """With the outcome of :meth:`add` for each in turn, however many are fitted at once.
+
+        A fit is made again if one of the same batch would have had a bearing on it.
+        """
+        left = iter(candidates)
+        while True:
+            n_before, batch = len(self.pool), list[Candidate]()
+            for candidate in left:
+                if _is_held(candidate, self.motifs, self.activity):
+                    advance(1)
+                    continue
+                batch.append(candidate)
+                if len(batch) == at_once:
+                    break
+            if not batch:
+                return
+            for candidate, attempt in zip(batch, thread_map(self._attempt, batch), strict=True):
+                newer = self.motifs[n_before:]
+                if _finer(candidate, newer) or any(map(among(newer), attempt.passed)):
+                    self.add(candidate)
+                elif not _is_held(candidate, newer, self.activity):
+                    self.pool += attempt.fitted
+                advance(1)
 
     def _settled(
         self, fits: list[Fitted], n_turns: int, fixed: Sequence[Fitted] = ()
@@ -173,7 +222,7 @@ class Selection:
             for number, other in enumerate(kept):
                 if (draft := other.joined(fit)) is not None:
                     rest = [each for each in (*kept, *fits[place + 1 :]) if each is not other]
-                    merged = self._settled(self.refitter.climb(draft), 0, rest)
+                    merged = self._settled(self.refitter.climb(draft, among(())), 0, rest)
                     weaker, gain = (each([other.motif.gain, fit.motif.gain]) for each in (min, sum))
                     if len(merged) == 1 and merged[0].motif.gain > gain - min(
                         _LOST * gain, _LOST_OF_WEAKER * weaker

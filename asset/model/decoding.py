@@ -7,9 +7,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from asset.backends import paths as kernel
+from asset.backends.cpu.simd import item, put
 from asset.backends.paths import CHUNK, FULL_WEIGHT, RATIO_STEPS, SCORE_STEPS, Decoding
+from asset.core.bisection import first_at_least, first_from
 from asset.core.jit import jit
 from asset.core.ranges import expand, offsets, weighted_quantile
+from asset.core.threads import spans, thread_map
 from asset.model.activity import Activity
 from asset.model.fields import Fields, Folds, Line
 from asset.model.motion import Motion
@@ -29,6 +32,7 @@ LEAST_COUNT = 16
 RESEMBLANCE, _MOST_ENTRY = 0.35, 12
 #: A piece of time has about so many bins, or so many of the motif's lengths if that is more.
 _PIECE_BINS, _PIECE_LENGTHS = 4096, 3
+_TASK_SPIKES = 100_000
 
 
 def step_of(activity: Activity, width: float, length: float) -> float:
@@ -54,21 +58,30 @@ class Evidence(NamedTuple):
 
 @jit
 def _choose_tables(
-    times: np.ndarray, reach: float, bounds: np.ndarray, folds: Folds, tables: np.ndarray
+    times: np.ndarray,
+    start: int,
+    stop: int,
+    reach: float,
+    bounds: np.ndarray,
+    folds: Folds,
+    tables: np.ndarray,
 ) -> None:
     """By each spike's fold, and by how many ``bounds`` the count within ``reach`` of it exceeds."""
-    low = high = stretch = fold = 0
-    for spike in range(len(times)):
-        while times[low] < times[spike] - reach:
-            low += 1
-        while high < len(times) and times[high] < times[spike] + reach:
-            high += 1
-        while stretch < len(folds.cuts) and folds.cuts[stretch] < times[spike]:
-            stretch, fold = stretch + 1, (stretch + 1) % folds.n_folds
-        table = fold * (len(bounds) + 1)
-        for bound in bounds:
-            table += high - low > bound
-        tables[spike] = table
+    spike, n, low, high = start, len(times), 0, 0
+    while spike < stop:
+        stretch = first_at_least(folds.cuts, 0, len(folds.cuts), times[spike])
+        end = np.inf if stretch == len(folds.cuts) else folds.cuts[stretch]
+        table = stretch % folds.n_folds * (len(bounds) + 1)
+        low = first_at_least(times, low, n, times[spike] - reach)
+        high = first_at_least(times, high, n, times[spike] + reach)
+        while spike < stop and item(times, spike) <= end:
+            low = first_from(times, low, item(times, spike) - reach)
+            high = first_from(times, high, item(times, spike) + reach)
+            level = 0
+            for k in range(len(_LEVELS) - 1):
+                level += high - low > item(bounds, k)
+            put(tables, spike, table + level)
+            spike += 1
 
 
 @jit
@@ -169,7 +182,10 @@ class Likelihood:
         rates = levels * activity.rates.sum() + added[0].sum(axis=0).mean()
         bounds = window * rates * count / activity.spikes.length / activity.rates.sum()
         table_of = np.empty(len(times), np.uint8)
-        _choose_tables(times, window / 2, bounds, fields.folds, table_of)
+        given = float(window / 2), bounds, fields.folds, table_of
+        thread_map(
+            lambda span: _choose_tables(times, *span, *given), spans(len(times), _TASK_SPIKES)
+        )
         return cls.of_rates(activity, fields, line, neurons, relative, table_of)
 
     @classmethod

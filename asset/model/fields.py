@@ -36,7 +36,7 @@ _OUTSIDE = 1.5
 _LEAST_CELLS, _LEAST_FRAMES, _LEAST_WIDTH = 0.6, 0.3, 0.0006
 #: Of that cost, a peak must also gain this share on held-out spikes.
 _HELD_OUT_SHARE = 0.3
-_CELLS_PER_TASK = 300_000
+_CELLS_PER_TASK = 40_000
 
 
 class Folds(NamedTuple):
@@ -204,7 +204,7 @@ def _search(
     """The rows of all neurons' peaks, and the weight that they leave unexplained in each cell."""
 
     def search(neurons: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
-        count, room = -1, neurons[1] - neurons[0]
+        count, room = -1, (neurons[1] - neurons[0]) * (len(exposures) // 256 + 1)
         while count < 0:
             room *= 8
             out = np.empty((room, columns.N_COLUMNS + 2 * len(fold_times))), 0 * exposures

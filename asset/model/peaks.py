@@ -8,7 +8,8 @@ import math
 
 import numpy as np
 
-from asset.core.jit import jit
+from asset.backends.cpu.simd import item, put
+from asset.core.jit import inline, jit
 
 #: The columns of a peak. Its centre and then its mass without each fold follow.
 NEURON, CENTRE, WIDTH, MASS, DEVIANCE, COST, HELD_OUT, DISPERSION, N_COLUMNS = range(9)
@@ -19,6 +20,12 @@ _WIDTH_PRECISION = 3.0
 #: Choosing a peak costs at least so many nats. A box may fall short of that by the second.
 _LEAST_COST, _BOX_LOSS = 2.0, 1.5
 _ROOT_2_PI = math.sqrt(2 * math.pi)
+
+
+@inline
+def _cell(x: int, size: int) -> np.uint64:
+    """Wrapped, and unsigned so that indexing has nothing to check."""
+    return np.uint64(x if 0 <= x < size else x % size)
 
 
 @jit
@@ -39,17 +46,26 @@ def _shape(peak: np.ndarray, size: int, is_cycle: bool, shape: np.ndarray) -> tu
 
 
 @jit
-def _best_box(sums: np.ndarray, size: int, n_starts: int, least: int) -> tuple[float, int, int]:
-    """The deviance, start and length of the run of cells whose count is most above its mean."""
-    best, start, length, box = 0.0, 0, least, least
+def _best_box(
+    sums: np.ndarray, n_sums: int, size: int, least: int, floor: float
+) -> tuple[float, int, int]:
+    """The deviance, start and length of the run of cells whose count is most above its mean.
+
+    ``sums`` has the running counts and means. Deviances below ``floor`` are not told apart.
+    """
+    best, start, length, box, row = floor - 1e-9, 0, least, least, sums.shape[1]
     while box <= size:
-        for x in range(0, min(n_starts, sums.shape[1] - box), max(box // 4, 1)):
-            count, mean = sums[0, x + box] - sums[0, x], sums[1, x + box] - sums[1, x] + 1e-9
+        x, step, stop = 0, max(box // 4, 1), min(size, n_sums + 1 - box)
+        while x < stop:
+            count = item(sums, x + box) - item(sums, x)
+            mean = item(sums, row + x + box) - item(sums, row + x) + 1e-9
             excess = count - mean
-            if count > 1.05 and excess > 0 and excess * excess > 2 * best * mean:
+            # This bound on the deviance spares nearly all logarithms.
+            if excess * abs(excess) > 2 * best * mean and count > 1.05:
                 deviance = count * math.log(count / mean) - excess
                 if deviance > best:
                     best, start, length = deviance, x, box
+            x += step
         box += max(box // 2, 1)
     return best, start, length
 
@@ -69,8 +85,8 @@ def _polish(
         u0 = u1 = u2 = 0.0
         i0 = i1 = i2 = 1e-9
         for x in range(low, high):
-            cell, z = x % size if is_cycle else x, (x - peak[CENTRE]) / peak[WIDTH]
-            own = peak[MASS] * shape[x - low] * times[cell]
+            cell, z = _cell(x, size), (x - peak[CENTRE]) / peak[WIDTH]
+            own = peak[MASS] * shape[np.uint64(x - low)] * times[cell]
             share = own / (own + means[cell] + 1e-12)
             error, information, bend = counts[cell] * share - own, own * share, z * z - 1
             u0, u1, u2 = u0 + error, u1 + error * z, u2 + error * bend
@@ -99,8 +115,8 @@ def _add(
     low, high = _shape(peak, len(counts), is_cycle, shape)
     gain = 0.0
     for x in range(low, high):
-        cell = x % len(counts)
-        own = sign * peak[MASS] * shape[x - low] * times[cell]
+        cell = _cell(x, len(counts))
+        own = sign * peak[MASS] * shape[np.uint64(x - low)] * times[cell]
         if counts[cell] and sign > 0:
             gain += counts[cell] * math.log1p(own / (means[cell] + 1e-12))
         gain -= own
@@ -124,8 +140,8 @@ def _hold_out(
         u0 = u1 = 0.0
         i0 = i1 = information = 1e-9
         for x in range(low, high):
-            cell, z = x % size, (x - peak[CENTRE]) / width
-            rate = peak[MASS] * shape[x - low]
+            cell, z = _cell(x, size), (x - peak[CENTRE]) / width
+            rate = peak[MASS] * shape[np.uint64(x - low)]
             share = rate * times[cell] / (rate * times[cell] + means[cell] + 1e-12)
             own = rate * (times[cell] - fold_times[fold, cell])
             error = (counts[cell] - fold_counts[fold, cell]) * share - own
@@ -141,8 +157,8 @@ def _hold_out(
         factor = math.exp(moved * ((low - peak[CENTRE]) / width - moved / 2))
         change = math.exp(moved / width)
         for x in range(low, high):
-            cell = x % size
-            rate, factor = left * peak[MASS] * shape[x - low] * factor, factor * change
+            cell = _cell(x, size)
+            rate, factor = left * peak[MASS] * shape[np.uint64(x - low)] * factor, factor * change
             if fold_counts[fold, cell]:
                 ratio = rate * times[cell] / (means[cell] + 1e-12)
                 peak[HELD_OUT] += fold_counts[fold, cell] * math.log1p(ratio)
@@ -178,6 +194,7 @@ def find_peaks(
         for x in range(size):
             times[x] += fold_times[fold, x]
     cells, widths = (counts, means, times, shape), prior[:2]
+    floor = max(prior[2], _LEAST_COST) - _BOX_LOSS
     for neuron in neurons:
         for spike in range(indptr[neuron], indptr[neuron + 1]):
             fold_counts[folds[spike], places[spike]] += weights[spike]
@@ -186,18 +203,21 @@ def find_peaks(
             means[x] = rates[neuron] * exposures[x]
         first, n_sums = n_peaks, 2 * size if is_cycle else size
         while indptr[neuron + 1] - indptr[neuron] > 1:
+            count = mean = 0.0
             for x in range(n_sums):
                 cell = x - size * (x >= size)
-                sums[0, x + 1], sums[1, x + 1] = sums[0, x] + counts[cell], sums[1, x] + means[cell]
+                count, mean = count + item(counts, cell), mean + item(means, cell)
+                put(sums, x + 1, count)
+                put(sums, sums.shape[1] + x + 1, mean)
             least = max(int(2 * widths[0] + 0.5), int(widths[1]))
-            deviance, start, box = _best_box(sums[:, : n_sums + 1], size, size, least)
+            deviance, start, box = _best_box(sums, n_sums, size, least, floor)
             if deviance < max(prior[2] + math.log(size / box), _LEAST_COST) - _BOX_LOSS:
                 break
             if n_peaks == len(peaks):
                 return -1
             peak, time = peaks[n_peaks], 1e-12
             for x in range(start, start + box):
-                time += times[x % size]
+                time += times[_cell(x, size)]
             excess = sums[0, start + box] - sums[0, start] - sums[1, start + box] + sums[1, start]
             peak[NEURON], peak[CENTRE] = neuron, start + (box - 1) / 2
             peak[WIDTH], peak[MASS] = max(box / 3, widths[0]), excess * box / time
@@ -232,4 +252,4 @@ def add_fields(
     for k in range(len(peaks)):
         low, high = _shape(peaks[k], size, is_cycle, shape)
         for x in range(low, high):
-            fields[rows[k], x % size] += peaks[k, MASS] * shape[x - low]
+            fields[rows[k], _cell(x, size)] += peaks[k, MASS] * shape[np.uint64(x - low)]

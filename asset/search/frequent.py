@@ -7,16 +7,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from asset.core.spike_times import SpikeTimes
+from asset.core.threads import thread_count
 from asset.learning.scales import MIDDLE, Scale
 from asset.learning.selection import BECAME, Selection, shares_held
 from asset.model.description import own_spikes
 from asset.model.motif import OTHER_SCALE
 from asset.search.scales import FOLDS, ScaleSearch, TemplateTest, can_hide, can_hold_out
 from asset.search.searcher import Searcher
+from asset.search.task_bytes import fit_bytes
 from asset.significance.shares import share_out
 
 #: A motif with this p-value needs no further evidence, so later searches leave out its spikes.
 _SURE = 1e-8
+#: More fits at once would mostly be of one and the same motif, or wait for the GIL.
+_MOST_FITS = 6
 
 
 @dataclass(eq=False)
@@ -67,9 +71,9 @@ class FrequentSearch:
 
     def _fit(self, significant: list[TemplateTest]) -> None:
         advance = self.searcher.begin(len(significant), "fitting motifs")
-        for each in sorted(significant, key=lambda each: -each.gain):
-            self.selection.add(each.candidate)
-            advance(1)
+        candidates = [each.candidate for each in sorted(significant, key=lambda each: -each.gain)]
+        at_once = self.searcher.room_for(fit_bytes(len(self._spikes.times)))
+        self.selection.add_all(candidates, min(at_once, thread_count(), _MOST_FITS), advance)
 
     def _needs_other_test(self, tested: TemplateTest) -> bool:
         """Whether it pays for itself but failed, and is no part of a motif so far."""

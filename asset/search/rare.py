@@ -9,7 +9,7 @@ from asset.core.ranges import owners
 from asset.core.raster import Raster
 from asset.core.spike_times import SpikeTimes
 from asset.learning.candidates import Candidate
-from asset.learning.refit import Draft
+from asset.learning.refit import Draft, among
 from asset.learning.selection import Selection
 from asset.model.description import own_spikes
 from asset.model.motif import Motif
@@ -70,7 +70,9 @@ class RareSearch:
         """The spikes of each full backward occurrence of this SSE, if it has many steps."""
         refitter, taken = self.selection.refitter, []
         if (candidate := self.candidate(sses, number)) is not None:
-            for motif, _ in refitter.climb(Draft.of(candidate, self.selection.activity), known):
+            for motif, _ in refitter.climb(
+                Draft.of(candidate, self.selection.activity), among(known)
+            ):
                 middles, ways = (
                     motif.paths.ends(motif.paths.times).mean(axis=1),
                     motif.paths.paces(),

@@ -121,6 +121,10 @@ class Searcher:
         footprint.require(footprint.peak, self._allowance)
         self._footprint, self.memory = footprint, self._allowance.beside(footprint.peak)
 
+    def room_for(self, each: float) -> int:
+        """How many tasks of so many bytes may run at once. The first has been set aside."""
+        return 1 + int(self.memory / each)
+
     def expect(self, n_pairs: int, label: str = "searching") -> None:
         """Announce the pairs of all scans of the next stage."""
         self._expected_pairs = n_pairs

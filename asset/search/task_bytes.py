@@ -43,6 +43,11 @@ def scale_bytes(n_spikes: int, n_bins: float, n_gaps: int) -> float:
     return 160 * n_spikes + 32 * (n_bins + n_gaps) + seeds
 
 
+def fit_bytes(n_spikes: int) -> float:
+    """Roughly the peak of fitting one motif that takes all spikes, with all of its turns kept."""
+    return 600 * n_spikes + 5e7
+
+
 def scale_bound(durations: tuple[float, float]) -> TaskBound:
     """For the time scales of ``detect``, of which the finest takes the most."""
 

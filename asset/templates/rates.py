@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from asset.core.jit import inline, jit
+from asset.core.bisection import first_from
+from asset.core.jit import jit
 from asset.core.spike_times import SpikeTimes
 from asset.core.threads import spans, thread_map
 
@@ -10,19 +11,6 @@ from asset.core.threads import spans, thread_map
 #: this many spikes at the mean rate would draw it.
 PRIOR_SPIKES = 6
 SPIKES_PER_PIECE = 250_000
-
-
-@inline
-def _passing(times: np.ndarray, index: int, bound: float) -> int:
-    """The first spike from ``index`` on that does not come before ``bound``."""
-    # The usual few steps are taken without a branch, which could not be foreseen.
-    if index + 4 <= len(times):
-        first = np.uint64(index)
-        for step in range(4):
-            index += times[first + np.uint64(step)] < bound
-    while index < len(times) and times[np.uint64(index)] < bound:
-        index += 1
-    return index
 
 
 @jit
@@ -47,7 +35,7 @@ def _weigh(
             low = high = spike
             while low and times[np.uint64(low - 1)] >= start:
                 low -= 1
-        low, high = min(_passing(times, low, start), spike), _passing(times, high, stop)
+        low, high = min(first_from(times, low, start), spike), first_from(times, high, stop)
         gain = (high - low - 1 + PRIOR_SPIKES) / (rate * (stop - start) + PRIOR_SPIKES)
         weights[place] = 1 / (precision * (gain * means[neurons[spike]]))
 

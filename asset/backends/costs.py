@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from asset.backends.paths import Decoding
+from asset.backends.templates import Scoring
 from asset.core.settings import JointFilter
 from asset.core.threads import thread_count
 
@@ -20,6 +21,8 @@ _MEMORY_BYTES_PER_SECOND, _BUS_BYTES_PER_SECOND = 2e10, 1e10
 _LAUNCH_SECONDS = 4e-5
 # Waking one more thread takes as long as this many operations.
 _WAKE_OPERATIONS = 5e6
+# Beside other threads, each of the calls of one scoring on a GPU also has to wait for the GIL.
+_LEAST_SENT_ADDITIONS = 2e8
 
 
 @dataclass(frozen=True)
@@ -78,6 +81,11 @@ def candidate_operations(joint: JointFilter) -> float:
 def template_job(additions: float, n_entries: int, launches: int) -> Job:
     """Scoring templates, of which a core adds several bytes in the time of one operation."""
     return Job(additions / 6, 4 * n_entries, launches=launches)
+
+
+def is_too_short_to_send(scoring: Scoring) -> bool:
+    """Whether a core is done, with sorting the evidence too, before a GPU could answer."""
+    return scoring.sparse_additions + 20 * len(scoring.evidence.values) < _LEAST_SENT_ADDITIONS
 
 
 def path_job(decodings: Sequence[Decoding]) -> Job:

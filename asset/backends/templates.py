@@ -6,6 +6,7 @@ All of it is in whole numbers, so every backend gives the same.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -19,6 +20,7 @@ PACE_BITS, BIN_BITS = 7, 11
 SCORE_SHIFT = PACE_BITS + BIN_BITS
 MAX_PACES, MIN_SPAN, MAX_SPAN = 1 << PACE_BITS, 8, 1 << BIN_BITS
 MAX_MEMBERS = 512
+_ENTRY_ADDITIONS = 20
 
 
 def shift(delay: Any, pace: Any) -> Any:
@@ -92,11 +94,17 @@ class Scoring:
     def margin(self) -> int:
         """No template reads farther than this from the bin that it is scored at."""
         longest = int(np.abs(self.templates.delays).max(initial=0))
-        return (longest * int(np.abs(self.paces).max()) >> PACE_SHIFT) + 1
+        return (longest * max(map(abs, self.paces.tolist())) >> PACE_SHIFT) + 1
 
-    @property
+    @cached_property
     def additions(self) -> float:
         return float(self.templates.sizes.sum()) * len(self.paces) * self.evidence.n_bins
+
+    @property
+    def sparse_additions(self) -> float:
+        """As many as would take a core about as long, which skips zeros where that pays."""
+        cells = self.evidence.n_bins * self.evidence.n_neurons
+        return self.additions * min(_ENTRY_ADDITIONS * len(self.evidence.values) / cells, 1)
 
     def unpacked(self, peaks: Any, spans: Any) -> tuple[Any, Any, Any]:
         return unpacked(peaks, spans, self.span)

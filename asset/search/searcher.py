@@ -19,11 +19,9 @@ from asset.backends.costs import (
     pair_job,
     pair_operations,
     path_job,
-    template_job,
 )
 from asset.backends.errors import BackendError
 from asset.backends.paths import Decoding
-from asset.backends.templates import Scoring
 from asset.backends.tiling import Tile
 from asset.core.raster import Raster
 from asset.core.settings import PixelTest
@@ -200,10 +198,6 @@ class Searcher:
         """For the few motifs that the caller itself fits. With an executor it needs no GPU."""
         name = self._backend if self._executor is None else "cpu"
         return run_on(name, job, lambda on: work(self._using(on)[0]))
-
-    def score_templates(self, scoring: Scoring) -> np.ndarray:
-        job = template_job(scoring.additions, len(scoring.evidence.values), 8)
-        return self._run_here(job, lambda backend: backend.score_templates(scoring))
 
     def decode_paths(self, decodings: Sequence[Decoding]) -> list[np.ndarray]:
         return self._run_here(path_job(decodings), lambda backend: backend.decode_paths(decodings))

@@ -3,6 +3,7 @@
 import collections
 import concurrent.futures
 import contextlib
+import functools
 import itertools
 import os
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -12,9 +13,10 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from asset.backends.base import Backend, Block, Watcher
-from asset.backends.choice import run_on
-from asset.backends.costs import Job, path_job
+from asset.backends.choice import cpu_backend, run_on
+from asset.backends.costs import Job, is_too_short_to_send, path_job
 from asset.backends.paths import Decoding
+from asset.backends.templates import Scoring
 from asset.backends.tiling import Tile
 from asset.core.blas import one_blas_thread
 from asset.core.floats import default_float_errors
@@ -108,6 +110,10 @@ def search_block(block: Block, test: PixelTest, backend: str, job: Job, memory: 
     )
 
 
+def _score(backend: Backend, scoring: Scoring) -> np.ndarray:
+    return (cpu_backend() if is_too_short_to_send(scoring) else backend).score_templates(scoring)
+
+
 @default_float_errors
 @one_blas_thread()
 def search_scale(
@@ -119,7 +125,7 @@ def search_scale(
 
     def run(backends: Sequence[Backend]) -> list[TemplateTest]:
         with _idlest(using(backends)) as chosen:
-            return search.run(chosen.score_templates)
+            return search.run(functools.partial(_score, chosen))
 
     return run_on(backend, search.job(), run)
 

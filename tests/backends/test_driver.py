@@ -1,4 +1,8 @@
+import gc
 import logging
+import warnings
+import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -8,7 +12,7 @@ from asset.backends.choice import open_backends
 from asset.backends.errors import DeviceMemoryError
 from asset.backends.gpu import joint as stages
 from asset.backends.gpu.device import Kernel
-from asset.backends.gpu.driver import Lane, _log_lowering, block_size
+from asset.backends.gpu.driver import Driver, Lane, _log_lowering, block_size
 from asset.backends.gpu.programs import joint_program
 from asset.core.settings import JointFilter, PixelTest
 from asset.search.searcher import Searcher
@@ -139,3 +143,27 @@ def test_blocks_take_turns_on_a_nearly_full_device(gpu_backend, monkeypatch):
     monkeypatch.setattr(backend.device, "release", lambda it: (held.pop(id(it)), release(it)))
     monkeypatch.setattr(backend, "block_operations", 1)
     np.testing.assert_array_equal(search(gpu_backend), search("cpu"))
+
+
+@pytest.mark.parametrize("keeps_view", [False, True])
+def test_a_driver_and_its_memory_are_freed_cleanly_in_another_thread(gpu_backend, keeps_view):
+    driver = Driver(open_backends(gpu_backend)[0].device)
+    driver.kernels(joint_program(JointFilter(11, 3, 5), True))
+    with driver.lane() as lane:
+        lane.buffer("any", 1000)
+        views = [lane.pinned("any", (1000,), np.uint8)] * keeps_view
+    garbage, freed = [views, driver], weakref.ref(lane)
+    del driver, lane, views
+
+    def collect():
+        while garbage:
+            garbage.pop()
+            gc.collect()
+
+    with (
+        warnings.catch_warnings(record=True, action="always") as caught,
+        ThreadPoolExecutor() as pool,
+    ):
+        pool.submit(collect).result()
+    assert freed() is None
+    assert not caught

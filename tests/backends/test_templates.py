@@ -193,7 +193,8 @@ def twice():
 
 
 @pytest.mark.parametrize("planted", [frequent, twice])
-def test_the_same_seed_gives_the_same_result_as_on_the_cpu(gpu_backend, planted):
+def test_the_same_seed_gives_the_same_result_as_on_the_cpu(gpu_backend, planted, monkeypatch):
+    monkeypatch.setattr("asset.backends.costs._LEAST_SENT_ADDITIONS", 0)
     spikes, durations = planted()
     on_cpu, on_gpu = (
         asset.detect(spikes, durations=durations, rng=0, backend=name, progress=False)

@@ -16,7 +16,7 @@ from asset.core.threads import check_stopped, spans
 #: The bins of a run. A spike's evidence is five bins wide.
 RUN = 8
 #: Adding a run takes as long as adding so many bins of a row.
-BINS_PER_RUN = 64
+_BINS_PER_RUN = 64
 _LEAST_PADDING, _LANES, _PER_PIECE = 1024, 16, 1 << 24
 
 
@@ -91,7 +91,7 @@ class _Layout:
 
         runs = np.tile([0, -RUN, RUN], (n, 1))
         follow(runs, np.empty(0, np.uint32))
-        has_row = runs[:, 0] * BINS_PER_RUN > n_bins
+        has_row = runs[:, 0] * _BINS_PER_RUN > n_bins
         indptr = offsets(runs[:, 0] * ~has_row)
         origin = row_bytes(RUN * int(indptr[-1]) + padding)
         rows = (origin + width * (np.cumsum(has_row) - 1)) * has_row

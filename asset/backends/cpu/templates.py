@@ -8,7 +8,7 @@ import numpy as np
 
 from asset.backends import templates
 from asset.backends.costs import useful_threads
-from asset.backends.cpu.by_neuron import BINS_PER_RUN, RUN, ByNeuron, by_neuron
+from asset.backends.cpu.by_neuron import RUN, ByNeuron, by_neuron
 from asset.backends.cpu.simd import (
     CACHE_LINE,
     if_greater,
@@ -158,9 +158,7 @@ def score_templates(scoring: Scoring) -> np.ndarray:
     share = min(batch.neurons.size / n_neurons, 1)
     tile = min(int(_TILE_BYTES * n_bins / (share * len(evidence.cells) + 1)), _LONGEST_TILE)
     tile = max(tile // _SHORTEST_TILE, margin // 256, 1) * _SHORTEST_TILE
-    additions = scoring.additions * min(
-        BINS_PER_RUN * len(evidence.cells) / RUN / n_bins / n_neurons, 1
-    )
+    additions = scoring.sparse_additions
     step = (int(_PIECE_ADDITIONS * n_bins / (additions + 1)) // tile + 1) * tile
 
     def score(piece: tuple[int, int]) -> None:

@@ -5,6 +5,7 @@ import ctypes
 import functools
 import os
 import threading
+import weakref
 from collections.abc import Iterator
 from typing import Any
 
@@ -153,7 +154,16 @@ class CudaDevice:
         buffer.free()
 
     def allocate_pinned(self, queue: Any, size: int) -> np.ndarray:
-        return self._driver.pagelocked_empty(size, np.uint8)
+        array = self._driver.pagelocked_empty(size, np.uint8)
+        # A view may outlive its lane, in a traceback for one, and be collected in a thread without
+        # the context. There PyCUDA would warn, and leak the memory.
+        weakref.finalize(array, self._release_pinned, array.base, os.getpid())
+        return array
+
+    def _release_pinned(self, memory: Any, process_id: int) -> None:
+        if process_id == os.getpid():
+            with contextlib.suppress(BackendError), self.active():
+                memory.free()
 
     def zero(self, queue: Any, buffer: Any, size: int) -> None:
         self._driver.memset_d8_async(buffer, 0, size, queue)

@@ -1,12 +1,12 @@
 """The one host driver: compiled programs, block sizes, queues and their buffers."""
 
-import atexit
 import contextlib
 import functools
 import logging
 import math
 import os
 import threading
+import weakref
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
@@ -126,6 +126,15 @@ class Lane:
             self._drop(name)
 
 
+def _close(device: Device, process_id: int, kept: tuple[Any, ...]) -> None:
+    # The collector runs in any thread. PyCUDA frees cleanly only while the context is current, and
+    # not in a forked child.
+    if process_id == os.getpid() and any(kept):
+        with contextlib.suppress(BackendError), device.active():
+            for each in kept:
+                each.clear()
+
+
 class Driver:
     """A device with its compiled programs and idle lanes."""
 
@@ -136,8 +145,8 @@ class Driver:
         self._lanes: list[Lane] = []
         self._compiling = threading.Lock()
         self._turns, self._working = threading.Condition(), 0
-        if close_at_exit:
-            atexit.register(self._close, os.getpid())
+        kept = self._idle, self._lanes, self._programs
+        weakref.finalize(self, _close, device, os.getpid(), kept).atexit = close_at_exit
 
     @property
     def launch_operations(self) -> float:
@@ -223,10 +232,3 @@ class Driver:
                     return work(share)
             self.trim(0)
             return work(_SMALLER_SHARES[-1])
-
-    def _close(self, process_id: int) -> None:
-        # PyCUDA frees cleanly only while the context is current, and not in a forked child.
-        if process_id == os.getpid() and (self._programs or self._lanes):
-            with contextlib.suppress(BackendError), self.device.active():
-                for kept in (self._idle, self._lanes, self._programs):
-                    kept.clear()

@@ -60,8 +60,8 @@ class Templates(NamedTuple):
 
     @classmethod
     def empty(cls, count: int, most: int) -> Self:
-        neurons, delays = np.zeros((2, count, most), np.int32)
-        return cls(neurons, delays, np.zeros(count, np.int32))
+        neurons, delays = np.empty((2, count, most), np.int32)
+        return cls(neurons, delays, np.empty(count, np.int32))
 
     @classmethod
     def one(cls, neurons: np.ndarray, delays: np.ndarray) -> Self:

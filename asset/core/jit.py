@@ -17,7 +17,7 @@ from asset.core import kernel_cache
 from asset.core.interrupts import HeldInterrupts
 from asset.core.threads import check_stopped
 
-_njit: Any = functools.partial(numba.njit, nogil=True, error_model="numpy")
+_njit: Any = functools.partial(numba.njit, error_model="numpy")
 
 
 @contextlib.contextmanager
@@ -60,9 +60,9 @@ def _kinds(values: tuple) -> tuple:
 class _Kernel:
     """A function that is compiled for each kind of arguments that it meets."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[..., Any], nogil: bool) -> None:
         functools.update_wrapper(self, function)
-        self._function = function
+        self._function, self._njit = function, functools.partial(_njit, nogil=nogil)
         # Read now: by the first call an upgrade may have replaced the files.
         self._source = kernel_cache.source_digest(function.__module__)
         returned = function.__annotations__.get("return", Any)
@@ -101,7 +101,9 @@ class _Kernel:
     def _compile(self, signature: tuple) -> Any:
         if signature not in self._by_signature:
             with _compiler_enabled(), _seldom_collecting():
-                dispatcher = kernel_cache.compiled(self._function, self._source, signature, _njit)
+                dispatcher = kernel_cache.compiled(
+                    self._function, self._source, signature, self._njit
+                )
             self._by_signature[signature] = dispatcher
         return self._by_signature[signature]
 
@@ -118,7 +120,16 @@ def jit(function: Callable[..., Any]) -> Any:
     Numba's ``parallel=True`` survives neither a fork nor two calling threads, so kernels are
     serial and :mod:`asset.core.threads` runs them side by side.
     """
-    return _Kernel(function)
+    return _Kernel(function, nogil=True)
+
+
+def brief(function: Callable[..., Any]) -> Any:
+    """Likewise for a kernel of microseconds, which keeps the GIL.
+
+    Beside other threads, getting that back takes longer. NumPy lets go of it even to index, sort or
+    make zeros of a few values, which is why the innermost loops of learning do without these.
+    """
+    return _Kernel(function, nogil=False)
 
 
 def inline(function: Callable[..., Any]) -> Any:

@@ -29,7 +29,10 @@ def expand(starts: np.ndarray, stops: np.ndarray) -> tuple[np.ndarray, np.ndarra
 
 def group_medians(values: np.ndarray, groups: np.ndarray, n_groups: int) -> np.ndarray:
     """The median of each group's values, or 0 where it has none."""
-    ordered = np.append(values[np.lexsort((values, groups))], 0)
+    # Quicker than lexsort: NumPy sorts floats in vectors, and small integers by their digits.
+    order = np.argsort(values)
+    order = order[np.argsort(groups.astype(np.min_scalar_type(n_groups))[order], kind="stable")]
+    ordered = np.append(values[order], 0)
     indptr = offsets(np.bincount(groups, minlength=n_groups))
     middles = indptr[:-1] + indptr[1:]
     return np.where(np.diff(indptr), (ordered[(middles - 1) // 2] + ordered[middles // 2]) / 2, 0)

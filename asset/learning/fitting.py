@@ -8,8 +8,9 @@ import numpy as np
 from asset.backends.templates import MAX_MEMBERS
 from asset.learning import turns
 from asset.learning.mixtures import first_group
-from asset.learning.trimming import above_step, core
+from asset.learning.trimming import keep_whole, relative_paces, sorted_core
 from asset.templates.grid import Grid
+from asset.templates.spread import spread_of
 from asset.templates.template import (
     UNIT_PACE,
     WARPS,
@@ -18,7 +19,6 @@ from asset.templates.template import (
     Template,
     both_ways,
     evidence_of_members,
-    spread_of,
 )
 
 #: What a member's deviance must bring beyond the cost of choosing it, in nats.
@@ -108,12 +108,12 @@ class Fitter:
     def matches(self, template: Template) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The bins, paces and scores of the template's matches."""
         scoring = template.scoring(self.grid, both_ways(template.paces()))
-        bins, paces, scores, (count,) = turns.choose_matches(
+        matches = turns.choose_matches(
             self.grid, scoring, self.scorer(scoring), self.least_matches, scoring.n_spans
         )
-        chance = float(self.grid.means[template.neurons].sum())
-        (whole,) = above_step(scores[0, :count], chance).nonzero()
-        return bins[0][whole], paces[0][whole], scores[0][whole]
+        keep_whole(self.grid, template.neurons, matches)
+        bins, paces, scores, (count,) = matches
+        return bins[0, :count], paces[0, :count], scores[0, :count]
 
     def turn(self, template: Template) -> Fit | None:
         fit = self.fit_to(template, *self.matches(template))
@@ -127,22 +127,19 @@ class Fitter:
         """The members and delays that these matches show, with their median speed as 1."""
         if len(bins) < 2:
             return None
-        usual = np.sort(np.abs(paces))[len(paces) // 2]
-        paces = np.rint(paces * (UNIT_PACE / usual)).astype(np.int32)
+        paces = relative_paces(paces)
         radius = min(int(_RADIUS * template.extent) + 10, template.max_delay)
         matches = turns.Matches(
             bins[None], paces[None], scores[None], np.array([len(bins)], np.int32)
         )
         fitted, deviances = turns.refit(self.grid, matches, radius, _MARGIN, MAX_MEMBERS)
-        size = fitted.sizes[0]
-        if size < 2:
+        if fitted.sizes[0] < 2:
             return None
-        order = fitted.delays[0, :size].argsort(kind="stable")
-        order = order[core(fitted.delays[0, order], deviances[0, order])]
-        delays, deviances = fitted.delays[0, order], deviances[:, order]
+        core = sorted_core(fitted, deviances, radius)
+        delays, deviances = fitted.delays[0, core], deviances[:, core]
         middle = (delays[0] + delays[-1]) // 2
         return Fit(
-            replace(template, neurons=fitted.neurons[0, order], delays=delays - middle),
+            replace(template, neurons=fitted.neurons[0, core], delays=delays - middle),
             deviances[0],
             bins + np.rint(middle * paces / UNIT_PACE).astype(np.int32),
             paces,
@@ -154,8 +151,8 @@ class Fitter:
         """Where the matches fall into two groups with different members, the better one's fit."""
         if min(len(fit.bins), len(fit.deviances)) < 4:
             return None
-        chances = self.grid.means[fit.template.neurons]
-        if (side := first_group(evidence_of_members(self.grid, fit), chances)) is None:
+        hits = evidence_of_members(self.grid, fit)
+        if (side := first_group(hits, fit.template.neurons, self.grid.means)) is None:
             return None
         return _better(
             *(

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from asset.backends.cpu.simd import LANES, item, lane_sum, load, put, splat, store
-from asset.core.jit import inline, jit
+from asset.core.jit import brief, inline, jit
 
 #: Two groups of matches whose members correlate less than this are two sequences.
 _SAME_MEMBERS = 0.75
@@ -36,10 +36,12 @@ def _add_row(table: np.ndarray, to: int, kept: float, row: int, weight: float) -
 def _first_component(hits: np.ndarray, table: np.ndarray, loadings: np.ndarray) -> bool:
     """Each row's loading, by the power method, and whether that is more than noise.
 
-    ``table`` is zeros, with whole vectors for the columns of ``hits`` and three more rows.
+    ``table`` is scratch, with whole vectors for the columns of ``hits`` and three more rows.
     """
     (n, size), width = hits.shape, table.shape[1]
     means, scales, axis = n * width, (n + 1) * width, n + 2
+    for k in range(table.size):
+        put(table, k, 0.0)
     for row in range(n):
         for k in range(size):
             hit = item(hits, row * size + k)
@@ -75,19 +77,32 @@ def _first_component(hits: np.ndarray, table: np.ndarray, loadings: np.ndarray) 
     return math.sqrt(length) > 1.05 * edge
 
 
-def first_group(hits: np.ndarray, chances: np.ndarray) -> np.ndarray | None:
+@brief
+def _are_two(
+    hits: np.ndarray, side: np.ndarray, count: int, members: np.ndarray, chances: np.ndarray
+) -> bool:
+    product = first_square = second_square = 0.0
+    for k in range(len(members)):
+        first = second = -item(chances, item(members, k))
+        own = total = 0.0
+        for row in range(len(side)):
+            own, total = own + side[row] * hits[row, k], total + hits[row, k]
+        first, second = first + own / count, second + (total - own) / (len(side) - count)
+        first, second = first * (first > 0), second * (second > 0)
+        product += first * second
+        first_square, second_square = first_square + first * first, second_square + second * second
+    return product < _SAME_MEMBERS * math.sqrt(first_square * second_square)
+
+
+def first_group(hits: np.ndarray, members: np.ndarray, chances: np.ndarray) -> np.ndarray | None:
     """Which matches are of one of two groups. None if there is only one.
 
-    ``hits`` is the evidence of each member (columns) in each match, and ``chances`` its mean.
+    ``hits`` is each member's evidence (columns) in each match, and ``chances`` each neuron's mean.
     """
     (n_matches, n_members), loadings = hits.shape, np.empty(len(hits))
-    table = np.zeros((n_matches + 3, n_members + -n_members % LANES))
+    table = np.empty((n_matches + 3, n_members + -n_members % LANES))
     if not _first_component(hits, table, loadings):
         return None
-    side = loadings > 0
-    if not 2 <= (count := np.count_nonzero(side)) <= n_matches - 2:
-        return None
-    means = np.array([side, ~side]) @ hits / [[count], [n_matches - count]]
-    first, second = np.maximum(means - chances, 0)
-    is_same = first @ second >= _SAME_MEMBERS * math.sqrt((first @ first) * (second @ second))
-    return None if is_same else side
+    count = int(np.count_nonzero(side := loadings > 0))
+    is_split = 2 <= count <= n_matches - 2 and _are_two(hits, side, count, members, chances)
+    return side if is_split else None

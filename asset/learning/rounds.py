@@ -16,7 +16,8 @@ from asset.model.activity import edge_weights
 from asset.templates.evidence import KERNEL_RADIUS
 from asset.templates.grid import Grid
 from asset.templates.rates import spike_weights
-from asset.templates.template import Fit, Scorer, spikes_near, spread_of, without_evidence
+from asset.templates.spread import spread_of
+from asset.templates.template import Fit, Scorer, spikes_near, without_evidence
 
 #: The effort of a quick round, which finds what is frequent, and of a thorough one.
 _QUICK_EFFORT, THOROUGH_EFFORT = 15_000, 150_000

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from asset.backends.templates import MAX_MEMBERS, MAX_SPAN, MIN_SPAN, Scoring, Templates
-from asset.core.jit import jit
+from asset.core.jit import brief, jit
 from asset.core.threads import check_stopped, spans
 from asset.learning import turns
 from asset.templates.evidence import in_even_bins
@@ -95,7 +95,7 @@ def _coarse_turn(
     return pool._replace(delays=2 * pool.delays), gains
 
 
-@jit
+@brief
 def _mark_copies(
     pool: Templates, order: np.ndarray, n_good: int, members: np.ndarray, is_copy: np.ndarray
 ) -> None:

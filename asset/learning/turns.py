@@ -20,7 +20,7 @@ from asset.backends.templates import (
     Scoring,
     Templates,
 )
-from asset.core.jit import inline, jit
+from asset.core.jit import brief, inline, jit
 from asset.core.threads import spans, thread_map
 from asset.templates.grid import Grid
 
@@ -112,6 +112,8 @@ def _choose_matches(
 ) -> None:
     (members, delays, sizes), (bins, chosen_paces, scores, counts) = templates, matches
     levels, worths, high, kept, kept_bins = scratch
+    for level in range(len(levels)):
+        levels[level] = 0
     for row in range(len(sizes)):
         mean = variance = square = 1e-9
         for k in range(sizes[row]):
@@ -186,6 +188,10 @@ def _refit(
     # Two more rows follow those of the places: each neuron's best total, and its sum.
     stride = len(totals) // (width + 2)
     best, sums = width * stride, (width + 1) * stride
+    for cell in range(len(totals)):
+        put(totals, cell, 0)
+    for level in range(_LEVELS):
+        put(levels, level, 0)
     for row in range(start, stop):
         # Listing the entries first spares a branch for each bin, which could not be foreseen.
         n_listed, is_whole = 0, True
@@ -266,6 +272,8 @@ def _refit(
             put(totals, best + k, 0)
             put(totals, sums + k, 0)
         sizes[row] = size
+        for k in range(size, members.shape[1]):
+            members[row, k], delays[row, k], deviances[row, k] = 0, 0, 0
 
 
 def count_places(grid: Grid, n_paces: int) -> float:
@@ -286,13 +294,13 @@ def choose_matches(
     most: int,
 ) -> Matches:
     """Of each template's peaks, those that pay for being chosen, but at least ``least``."""
-    bins, paces, scores = np.zeros((3, len(peaks), most), np.int32)
-    matches = Matches(bins, paces, scores, np.zeros(len(peaks), np.int32))
+    bins, paces, scores = np.empty((3, len(peaks), most), np.int32)
+    matches = Matches(bins, paces, scores, np.empty(len(peaks), np.int32))
     n_places, moments = count_places(grid, len(scoring.paces)), (grid.means, grid.variances)
     arguments = tuple(scoring.templates), moments, n_places, least, tuple(matches)
     n_levels = scoring.templates.neurons.shape[1] * MAX_EVIDENCE + 1
     lists = np.empty((3, peaks.shape[1]), np.int64)
-    scratch = np.zeros(n_levels, np.int64), np.empty(n_levels), *lists
+    scratch = np.empty(n_levels, np.int64), np.empty(n_levels), *lists
     _choose_matches(peaks, scoring.span, scoring.paces, *arguments, scratch)
     return matches
 
@@ -305,12 +313,12 @@ def refit(
     A member's deviance exceeds the cost of choosing it by ``margin``. Delays reach ``radius``.
     """
     templates = Templates.empty(len(matches.counts), min(most, grid.evidence.n_neurons))
-    deviances = np.zeros(templates.neurons.shape)
+    deviances = np.empty(templates.neurons.shape)
     n, evidence, moments = grid.evidence.n_neurons, grid.evidence[:3], (grid.means, grid.variances)
 
     def fit(span: tuple[int, int]) -> None:
-        totals = np.zeros((2 * radius + 3) * (n + -n % _LANES), np.uint32)
-        listed, levels = np.empty(_LISTED + 2 * _LANES, np.uint32), np.zeros(_LEVELS, np.int64)
+        totals = np.empty((2 * radius + 3) * (n + -n % _LANES), np.uint32)
+        listed, levels = np.empty(_LISTED + 2 * _LANES, np.uint32), np.empty(_LEVELS, np.int64)
         scratch = totals, listed, np.empty(n), levels, _NATS
         _refit(evidence, moments, matches, radius, margin, *span, templates, deviances, scratch)
 
@@ -318,7 +326,7 @@ def refit(
     return templates, deviances
 
 
-@jit
+@brief
 def _rate(
     deviances: np.ndarray,
     n_matches: np.ndarray,

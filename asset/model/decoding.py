@@ -110,6 +110,22 @@ def _bin(
 
 
 @jit
+def _look_up(
+    spikes: np.ndarray,
+    places: np.ndarray,
+    keys: tuple[np.ndarray, np.ndarray, np.ndarray],
+    lifts: np.ndarray,
+    norms: np.ndarray,
+    ratios: np.ndarray,
+) -> None:
+    (table_of, row_of, neurons), (_, n_rows, size) = keys, lifts.shape
+    for k in range(len(spikes)):
+        table, row = item(table_of, item(spikes, k)), item(row_of, item(neurons, item(spikes, k)))
+        lift = item(lifts, (table * n_rows + row) * size + item(places, k))
+        put(ratios, k, lift - item(norms, table * size + item(places, k)))
+
+
+@jit
 def _stand(
     spikes: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
     tables: tuple[np.ndarray, np.ndarray],
@@ -221,8 +237,9 @@ class Likelihood:
     def evidence(self, paths: Paths) -> Evidence:
         is_moving = paths.speeds != 0
         spikes, segments, positions = paths.segments(is_moving).visits(self.activity.spikes)
-        (tables, rows), places = self._keys(spikes), self.line.nearest(positions)
-        ratios = self.lifts[tables, rows, places] - self.norms[tables, places]
+        keys = self.table_of, self.row_of, self.activity.spikes.neurons
+        places, ratios = self.line.nearest(positions), np.empty(len(spikes), np.float32)
+        _look_up(spikes, places, keys, self.lifts, self.norms, ratios)
         return Evidence(spikes, paths.owners[is_moving][segments], positions, ratios)
 
     def norms_at(self, evidence: Evidence) -> np.ndarray:

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from asset.core.cycles import wrapped
-from asset.core.ranges import expand, group_medians, offsets
+from asset.core.jit import jit
+from asset.core.ranges import group_medians, offsets
 from asset.core.spike_times import SpikeTimes
 from asset.model.fields import Line, Peaks, occupancy
 from asset.model.motif import Motif
@@ -29,18 +30,39 @@ class OwnSpikes(NamedTuple):
     errors: np.ndarray
 
 
+@jit
+def _find_nearest(
+    neurons: np.ndarray,
+    positions: np.ndarray,
+    indptr: np.ndarray,
+    centres: np.ndarray,
+    widths: np.ndarray,
+    period: float,
+    near: np.ndarray,
+) -> None:
+    """For each spike, the peak of its neuron that is fewest widths away, or -1 if out of reach."""
+    for k in range(len(neurons)):
+        least, near[k] = _REACH, -1
+        for peak in range(indptr[neurons[k]], indptr[neurons[k] + 1]):
+            error = positions[k] - centres[peak]
+            distance = (
+                abs(error - period * np.rint(error / period) if period else error) / widths[peak]
+            )
+            if distance < least:
+                least, near[k] = distance, peak
+
+
 def own_spikes(motif: Motif, others: Sequence[Motif]) -> OwnSpikes:
     """A spike goes to the best occurrence that claims it."""
     peaks, (spikes, owners, positions, _) = motif.fields.timed, motif.evidence
-    neurons = motif.likelihood.activity.spikes.neurons[spikes]
-    which, near = expand(*peaks.neurons.searchsorted([neurons, neurons + 1]))
-    errors = wrapped(positions[which] - peaks.centres[near], motif.fields.period)
-    distances = np.abs(errors) / peaks.widths.clip(motif.fields.prior.width)[near]
-    is_free = motif.left_by(others) > 0.5
-    kept = np.flatnonzero((distances < _REACH) & is_free[which])
-    kept = kept[np.lexsort((distances[kept], which[kept]))]
-    kept = kept[np.diff(which[kept], prepend=-1) > 0]
-    return OwnSpikes(spikes[which[kept]], owners[which[kept]], near[kept], errors[kept])
+    fired, fields = motif.likelihood.activity.spikes, motif.fields
+    indptr = offsets(np.bincount(peaks.neurons, minlength=fired.n_neurons))
+    given = indptr, peaks.centres, peaks.widths.clip(fields.prior.width)
+    near = np.empty(len(spikes), np.int64)
+    _find_nearest(fired.neurons[spikes], positions, *given, float(fields.period), near)
+    kept = np.flatnonzero((near >= 0) & (motif.left_by(others) > 0.5))
+    errors = wrapped(positions[kept] - peaks.centres[near[kept]], fields.period)
+    return OwnSpikes(spikes[kept], owners[kept], near[kept], errors)
 
 
 def _between_steps(paths: Paths, peaks: Peaks, own: OwnSpikes) -> tuple[Paths, Peaks]:

@@ -8,6 +8,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from asset.backends.cpu.simd import item, put
+from asset.core.jit import jit
 from asset.core.ranges import expand, offsets
 from asset.core.spike_times import SpikeTimes
 
@@ -18,6 +20,19 @@ class Visits(NamedTuple):
     spikes: np.ndarray
     segments: np.ndarray
     positions: np.ndarray
+
+
+@jit
+def _visit(times: np.ndarray, ranges: np.ndarray, starts: np.ndarray, out: Visits) -> None:
+    """``starts`` has a row each for the segments' first times, first positions and speeds."""
+    at = 0
+    for segment in range(len(ranges)):
+        time, position, speed = starts[0, segment], starts[1, segment], starts[2, segment]
+        for spike in range(ranges[segment, 0], ranges[segment, 1]):
+            put(out.spikes, at, spike)
+            put(out.segments, at, segment)
+            put(out.positions, at, position + (item(times, spike) - time) * speed)
+            at += 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -161,8 +176,9 @@ class Paths:
         return np.where(self.sums(travels) < 0, -paces, paces)
 
     def visits(self, spikes: SpikeTimes) -> Visits:
-        segments, indices = expand(*spikes.times.searchsorted(self.times.T))
-        since = spikes.times[indices] - self.times[:, 0][segments]
-        return Visits(
-            indices, segments, self.positions[:, 0][segments] + since * self.speeds[segments]
-        )
+        ranges = spikes.times.searchsorted(self.times)
+        count = int((ranges[:, 1] - ranges[:, 0]).sum())
+        indices, segments = np.empty((2, count), np.int64)
+        starts = np.array([self.times[:, 0], self.positions[:, 0], self.speeds])
+        _visit(spikes.times, ranges, starts, visits := Visits(indices, segments, np.empty(count)))
+        return visits

@@ -43,6 +43,8 @@ class FrequentSearch:
         self.scales = [each for each in self.scales if can_hide(each, edges)]
         n_held_out = FOLDS * sum(can_hold_out(each, edges) for each in self.scales)
         self.shares = share_out(len(self.scales), n_held_out)
+        room = self.searcher.room_for(fit_bytes(len(self._spikes.times)))
+        self.fits_at_once = min(room, thread_count(), _MOST_FITS)
 
     def run(self) -> list[TemplateTest]:
         """All that was learnt."""
@@ -72,8 +74,7 @@ class FrequentSearch:
     def _fit(self, significant: list[TemplateTest]) -> None:
         advance = self.searcher.begin(len(significant), "fitting motifs")
         candidates = [each.candidate for each in sorted(significant, key=lambda each: -each.gain)]
-        at_once = self.searcher.room_for(fit_bytes(len(self._spikes.times)))
-        self.selection.add_all(candidates, min(at_once, thread_count(), _MOST_FITS), advance)
+        self.selection.add_all(candidates, self.fits_at_once, advance)
 
     def _needs_other_test(self, tested: TemplateTest) -> bool:
         """Whether it pays for itself but failed, and is no part of a motif so far."""

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from asset.core.threads import thread_map
 from asset.learning.candidates import Candidate
 from asset.learning.groups import Group, Groups
 from asset.learning.refit import Fitted
@@ -56,10 +57,12 @@ class MotifFilter:
         self._order_pvalues[is_refit] = np.minimum(self._order_pvalues[is_refit], pvalue)
         return self._fates[int(np.argmax(shares + 2 * is_refit))]
 
-    def list_assembly(self, candidate: Candidate) -> None:
-        """Unless it is a motif, seen too coarsely to show its order."""
-        if self._shares(candidate).sum() < BECAME:
-            self._list("assembly", candidate)
+    def list_assemblies(self, candidates: Sequence[Candidate], at_once: int) -> None:
+        """But not those that are a motif, seen too coarsely to show its order."""
+        held = thread_map(self._shares, candidates, at_once)
+        for candidate, shares in zip(candidates, held, strict=True):
+            if shares.sum() < BECAME:
+                self._list("assembly", candidate)
 
     def _list(self, kind: str, candidate: Candidate) -> int:
         return self.groups.add(

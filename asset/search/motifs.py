@@ -108,9 +108,8 @@ class MotifSearch:
         fates = [filtered.credit(tested[k].candidate, pvalues[k]) for k in significant]
         for number, candidate in from_sses.items():
             filtered.credit(candidate, sse_pvalues[number])
-        for each in sorted(learnt, key=lambda each: -each.gain):
-            if not each.test:
-                filtered.list_assembly(each.candidate)
+        assemblies = sorted((each for each in learnt if not each.test), key=lambda each: -each.gain)
+        filtered.list_assemblies([each.candidate for each in assemblies], frequent.fits_at_once)
 
         motifs, of_sses = filtered.motifs, rare.motif_of(sses, filtered.motifs)
         kept = np.flatnonzero(of_sses >= 0)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from asset.backends.templates import MAX_PACES, MIN_SPAN, PACE_SHIFT, Scoring, Templates
-from asset.core.jit import jit
+from asset.core.jit import brief, jit
 from asset.templates.grid import Grid
 
 #: A backend's ``score_templates``.
@@ -17,9 +17,6 @@ Scorer = Callable[[Scoring], np.ndarray]
 UNIT_PACE = 1 << PACE_SHIFT
 #: The ranges of speed that are tried. The widest leaves room around a factor of two.
 WARPS = (1.0, 1.3, 2.2)
-_PARTS_OF_BIN, _GOLDEN = 4, (5**0.5 - 1) / 2
-#: More matches than this tell nothing new about the spread.
-_MOST_MATCHES = 300
 
 
 @functools.cache
@@ -87,9 +84,8 @@ class Fit:
 
     def is_synchronous(self, spread: float) -> bool:
         """Whether the delays differ by less than the spikes do about them."""
-        delays = self.template.delays
-        mean = np.average(delays, weights=self.deviances)
-        return bool(np.average((delays - mean) ** 2, weights=self.deviances) < (spread / 2) ** 2)
+        delays, weights = self.template.delays, self.deviances / self.deviances.sum()
+        return bool(((delays - (delays * weights).sum()) ** 2 * weights).sum() < (spread / 2) ** 2)
 
 
 class Aligned(NamedTuple):
@@ -124,10 +120,17 @@ def _align(
     return count
 
 
+@brief
+def _number(neurons: np.ndarray, member_of: np.ndarray) -> None:
+    for neuron in range(len(member_of)):
+        member_of[neuron] = len(neurons)
+    for member in range(len(neurons)):
+        member_of[neurons[member]] = member
+
+
 def member_numbers(neurons: np.ndarray, n_neurons: int) -> np.ndarray:
     """Each neuron's place among these. The others share the place after the last."""
-    member_of = np.full(n_neurons, len(neurons), np.uint32)
-    member_of[neurons] = np.arange(len(neurons))
+    _number(neurons.astype(np.int64, "C"), member_of := np.empty(n_neurons, np.uint32))
     return member_of
 
 
@@ -165,6 +168,8 @@ def _visit(
     (indptr, neurons, values), (middles, paces) = evidence, matches
     for match in range(len(middles)):
         middle, pace = middles[match], paces[match]
+        for member in range(hits.shape[1]):
+            hits[match, member] = 0
         half = (max(-delays[0], delays[-2]) + reach) * abs(pace)
         for t in range(max(int(middle - half), 0), min(int(middle + half) + 1, len(indptr) - 1)):
             delay = (t - middle) / pace
@@ -184,7 +189,7 @@ def _visit_evidence(grid: Grid, fit: Fit, reach: float, hits: np.ndarray, left: 
 
 def evidence_of_members(grid: Grid, fit: Fit) -> np.ndarray:
     """In each match (rows), each member's evidence at its delay."""
-    hits = np.zeros((len(fit.bins), len(fit.template.neurons)))
+    hits = np.empty((len(fit.bins), len(fit.template.neurons)))
     _visit_evidence(grid, fit, 0.75, hits, np.empty(0, np.uint8))
     return hits
 
@@ -194,27 +199,3 @@ def without_evidence(grid: Grid, fit: Fit, reach: float) -> Grid:
     left = grid.evidence.values.copy()
     _visit_evidence(grid, fit, reach, np.empty((0, 0)), left)
     return replace(grid, evidence=grid.evidence._replace(values=left))
-
-
-def spread_of(grid: Grid, fit: Fit) -> float:
-    """The standard deviation, in bins, of the members' spikes about their delays.
-
-    It is that of the Gaussian which, on a constant floor, makes their distances likeliest.
-    """
-    stride = -(-len(fit.bins) // _MOST_MATCHES)
-    reach = 1.2 * max(fit.template.extent, 12)
-    near = spikes_near(
-        grid, replace(fit, bins=fit.bins[::stride], paces=fit.paces[::stride]), reach
-    )
-    # A spike of a frame may have been anywhere in it.
-    within = (near.indices * _GOLDEN % 1 - 0.5) * grid.spikes.frame / grid.precision
-    parts, size = np.abs(near.errors + within) * _PARTS_OF_BIN, int(reach * _PARTS_OF_BIN)
-    rarities = grid.spikes.counts[fit.template.neurons] ** -0.5
-    profile = np.bincount(parts.astype(np.int64), rarities[near.members], size + 1)[:size]
-    widths = (size / 2) ** np.linspace(0, 1, 32)
-    bells = np.exp(-0.5 * ((np.arange(size) + 0.5) / widths[:, None]).clip(0, 8) ** 2)
-    bells /= bells.mean(axis=1, keepdims=True)
-    shares, weights = np.full((len(widths), 1), 0.3), profile / max(profile.sum(), 1e-300)
-    for _ in range(6):  # expectation-maximisation of the Gaussian's share
-        shares = (shares * bells / (shares * bells + 1 - shares) @ weights)[:, None].clip(0, 0.999)
-    return float(widths[np.argmax(np.log(shares * bells + 1 - shares) @ weights)]) / _PARTS_OF_BIN

@@ -95,6 +95,8 @@ def _score(
     sums = 2 * (margin + RUN)
     sums += -(np.int64(words.ctypes.data) // 2 + sums) & CACHE_LINE // 2 - 1
     bests, listed, most = len(words) - 2 * tile, 3 * len(rows), members.shape[1]
+    for at in range(listed):
+        put(ints, at, 0)
     for low in range(start, stop, tile):
         high = low + tile if low + tile < stop else stop
         for template in range(len(sizes)):
@@ -163,7 +165,7 @@ def score_templates(scoring: Scoring) -> np.ndarray:
 
     def score(piece: tuple[int, int]) -> None:
         words = np.empty(3 * tile + 4 * (margin + RUN) + CACHE_LINE, np.uint16)
-        ints = np.zeros(3 * n_neurons + batch.neurons.shape[1], np.int64)
+        ints = np.empty(3 * n_neurons + batch.neurons.shape[1], np.int64)
         scratch = _LANES, words, np.empty(CHUNK, np.uint32), ints
         _score(evidence, *batch, scoring.paces, *piece, tile, margin, scoring.span, *scratch, peaks)
 

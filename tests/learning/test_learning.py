@@ -48,3 +48,15 @@ def test_a_sequence_that_comes_on_a_beat_is_not_that_beat():
     onsets = np.arange(0.5, 19, 0.2)
     spikes, _ = simulate.plant_sequence(cortex(20), onsets=onsets * pq.s, neurons=range(25), rng=0)
     assert beat_of(spike_times(spikes), np.arange(25), onsets + 0.075, 0.15) == 0
+
+
+def test_fitting_several_motifs_at_once_changes_nothing(monkeypatch):
+    spikes = cortex(40)
+    for k, kind in enumerate(["jittered", "loose", "jittered"]):
+        spikes, _ = simulate.plant_sequence(spikes, kind, repeats=25, rng=k)
+    results = []
+    for count in 1, 6:
+        monkeypatch.setattr("asset.search.frequent.thread_count", lambda count=count: count)
+        results.append(detect(spikes, max_lag=1 * pq.s))
+    assert len(results[0].motifs) == 3
+    assert results[0] == results[1]

@@ -10,8 +10,8 @@ import math
 
 import numpy as np
 
-from asset.core.cycles import wrapped
-from asset.core.ranges import expand
+from asset.core.jit import jit
+from asset.core.threads import spans, thread_map
 from asset.model.fields import Peaks
 from asset.model.motif import Motif
 
@@ -22,6 +22,9 @@ _CUTS = np.linspace(0.25, 0.75, 7)
 #: The share of its score that a motif may gain without moving, unless the standard deviation of
 #: its peaks is so many of their widths.
 _MOST_STANDING, _LEAST_SCATTER = 2 / 3, 1.5
+#: Beyond so many widths from a peak, a spike counts less than rounding does.
+_FARTHEST = 9
+_TASK_SPIKES = 100_000
 
 
 def _pairs(centres: np.ndarray, cut: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -80,6 +83,35 @@ def _moves(motif: Motif) -> bool:
     return bool(scatter >= _LEAST_SCATTER**2 * np.average(peaks.widths**2, weights=weights))
 
 
+@jit
+def _add_contrasts(
+    spikes: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+    indptr: np.ndarray,
+    pairs: np.ndarray,
+    ends: np.ndarray,
+    period: float,
+    sums: np.ndarray,
+) -> None:
+    """A spike's key leads to its rows of ``pairs``. ``ends`` has the reach of each occurrence."""
+    keys, positions, weights, owners = spikes
+    for k in range(len(keys)):
+        low, high = ends[owners[k], 0], ends[owners[k], 1]
+        for pair in range(indptr[keys[k]], indptr[keys[k] + 1]):
+            value, is_passed = 0.0, True
+            for side in range(2):
+                lag = positions[k] - pairs[pair, side]
+                distance = (lag - period * np.rint(lag / period) if period else lag) / pairs[
+                    pair, 2
+                ]
+                is_passed &= low <= pairs[pair, side] <= high
+                if abs(distance) < _FARTHEST:
+                    value += (1 - 2 * side) * math.exp(-0.5 * distance**2)
+            if value and is_passed:
+                value, quarter = value * pairs[pair, 3] * weights[k], int(pairs[pair, 4])
+                sums[0, owners[k], quarter] += value
+                sums[1, owners[k], quarter] += value**2
+
+
 def contrasts(motif: Motif) -> tuple[np.ndarray, np.ndarray]:
     """By occurrence and quarter, the spikes at their own peak less those at their partner's.
 
@@ -87,35 +119,37 @@ def contrasts(motif: Motif) -> tuple[np.ndarray, np.ndarray]:
     """
     fields, activity, paths = motif.fields, motif.likelihood.activity, motif.paths
     peaks, (spikes, segments, positions) = fields.timed, paths.visits(activity.spikes)
-    heights = _heights(motif)
-    lows, highs = (
-        each.reduceat(each.reduce(paths.positions, axis=1), paths.indptr[:-1])
-        for each in (np.minimum, np.maximum)
-    )
-    folds, sums = fields.folds.at(activity.spikes.times[spikes]), np.zeros((2, 4 * len(paths)))
+    heights, n_neurons, tables = _heights(motif), len(activity.rates), []
     cut = _best_cut(peaks, heights)
-    for fold in range(fields.folds.n_folds):
-        centres, seen = peaks.fold_centres[:, fold], np.flatnonzero(folds == fold)
+    for fold, centres in enumerate(peaks.fold_centres.T):
         own, partners, quarters = _pairs(centres, cut)
-        order = np.argsort(peaks.neurons[own], kind="stable")
-        indptr = peaks.neurons[own][order].searchsorted(np.arange(len(activity.rates) + 1))
-        neurons = activity.spikes.neurons[spikes[seen]]
-        which, pair = expand(indptr[neurons], indptr[neurons + 1])
-        seen, pair = seen[which], order[pair]
-        places = centres[np.array([own[pair], partners[pair]])]
-        widths = np.minimum(peaks.widths[own], peaks.widths[partners])[pair]
-        lags, owners = (
-            wrapped(positions[seen] - places, fields.period),
-            paths.owners[segments[seen]],
-        )
-        near = np.exp(-0.5 * (lags / widths) ** 2)
+        widths = np.minimum(peaks.widths[own], peaks.widths[partners])
+        row = centres[own], centres[partners], widths, heights[own], quarters
+        tables.append(np.column_stack([*row, fold * n_neurons + peaks.neurons[own]]))
+    pairs = np.concatenate(tables)
+    pairs = pairs[np.argsort(pairs[:, -1], kind="stable")]
+    indptr = pairs[:, -1].searchsorted(np.arange(len(tables) * n_neurons + 1))
+    ends = np.column_stack(
+        [
+            each.reduceat(each.reduce(paths.positions, axis=1), paths.indptr[:-1])
+            for each in (np.minimum, np.maximum)
+        ]
+    )
+
+    def add(span: tuple[int, int]) -> np.ndarray:
+        part, sums = slice(*span), np.zeros((2, len(paths), 4))
+        folds = fields.folds.at(activity.spikes.times[spikes[part]])
+        keys = folds * n_neurons + activity.spikes.neurons[spikes[part]]
         # By the speed, a place counts the same however long the path stays there.
-        values = (near[0] - near[1]) * heights[own[pair]] * activity.weights[spikes[seen]]
-        values *= np.abs(paths.speeds[segments[seen]])
-        values *= ((places >= lows[owners]) & (places <= highs[owners])).all(axis=0)
-        for total, each in zip(sums, (values, values**2), strict=True):
-            total += np.bincount(4 * owners + quarters[pair], each, len(total))
-    return sums[0].reshape(-1, 4), sums[1].reshape(-1, 4)
+        weights = activity.weights[spikes[part]] * np.abs(paths.speeds)[segments[part]]
+        seen = keys, positions[part], weights, paths.owners[segments[part]]
+        _add_contrasts(seen, indptr, pairs, ends, float(fields.period), sums)
+        return sums
+
+    sums, squares = sum(
+        thread_map(add, spans(len(spikes), _TASK_SPIKES)), np.zeros((2, len(paths), 4))
+    )
+    return sums, squares
 
 
 def step_pvalue(motif: Motif) -> float:

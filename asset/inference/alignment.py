@@ -6,10 +6,11 @@ anew without each fold. The likelihood is the same if all paths and fields move 
 drifts, and its positions are put back on the clock of the given paths.
 """
 
+import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from asset.core.cycles import wrapped
 from asset.core.ranges import expand, offsets
 from asset.core.spike_times import SpikeTimes
 from asset.core.threads import thread_map
-from asset.inference.trains import AlignedTrain, Coverage
+from asset.inference.trains import Coverage, Trains
 from asset.model.activity import Activity
 from asset.model.decoding import LEAST_COUNT, Likelihood, PathSearch, step_of
 from asset.model.description import own_spikes
@@ -300,10 +301,27 @@ class Alignment:
     def line(self) -> Line:
         return self.coverages[0].line
 
-    def train(self, neuron: int) -> AlignedTrain:
-        own = slice(*self.indptr[neuron : neuron + 2])
-        spikes = self.owners[own], self.positions[own], self.weights[own]
-        return AlignedTrain(self.coverages[self.folds[neuron]], *spikes)
+    def by_neuron(
+        self, measure: Callable[..., Iterable[Any]], neurons: np.ndarray, *columns: np.ndarray
+    ) -> list[Any]:
+        """A value for each of these neurons, measured a fold at a time on all cores.
+
+        ``measure`` gets the fold's coverage, its trains, and their entries in ``columns``.
+        """
+        folds = self.folds[neurons]
+
+        def measure_fold(fold: int) -> Iterable[tuple[int, Any]]:
+            rows = np.flatnonzero(folds == fold)
+            starts, stops = self.indptr[neurons[rows]], self.indptr[neurons[rows] + 1]
+            own = expand(starts, stops)[1]
+            positions = self.positions[own]
+            spikes = self.owners[own], positions, self.line.nearest(positions), self.weights[own]
+            trains = Trains(offsets(stops - starts), *spikes)
+            values = measure(self.coverages[fold], trains, *(each[rows] for each in columns))
+            return zip(rows.tolist(), values, strict=True)
+
+        found = dict(itertools.chain(*thread_map(measure_fold, np.unique(folds))))
+        return [found[row] for row in range(len(neurons))]
 
     def take(self, chosen: np.ndarray) -> "Alignment":
         """The occurrences that a mask chooses."""

@@ -4,24 +4,31 @@ Each neuron's excess is compared at the places where both groups together have a
 occurrences are shuffled between the groups. Nothing that is chosen here knows the groups.
 """
 
+from collections.abc import Iterable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from asset.core.jit import inline, jit
+from asset.core.ranges import offsets, owners
+from asset.core.threads import check_stopped, spans, thread_map
 from asset.inference.alignment import Alignment
-from asset.inference.membership import standard_excess
-from asset.inference.trains import AlignedTrain
+from asset.inference.excess import Excess, GaussianKernel, standard_excess
+from asset.inference.trains import Coverage, Trains
 
 _SHUFFLES = 4999
 SMALLEST_PVALUE = 1 / (_SHUFFLES + 1)
 #: A place is compared if both groups together have so many standard errors of excess there.
 _LEAST_SCORE, _MOST_PLACES = 1.5, 48
 #: Each group's variance leans on that of both as on so many occurrences.
-_COMMON_VARIANCE = 4
+_COMMON_VARIANCE = np.float32(4)
 #: A rate that changes by more than this factor excuses no more.
 _MOST_SCALE = 3.0
 #: A neuron's change of rate leans on that of all neurons as on so many spikes.
 _COMMON_RATE = 10
+_NEARLY_ALL = 0.9
+_NEURONS_PER_TASK = 8
 
 
 class Changes(NamedTuple):
@@ -30,57 +37,122 @@ class Changes(NamedTuple):
     pvalues: np.ndarray
 
 
-def _places(train: AlignedTrain) -> tuple[np.ndarray, ...]:
-    """The excess by occurrence and place, best first; where it was passed; the cells far away."""
-    kernels = train.coverage.kernels[:2]
-    scores = np.concatenate(
-        [
-            values.sum(axis=0) / spreads
-            for values, spreads in (standard_excess(train, k) for k in kernels)
-        ]
-    )
-    chosen = np.argsort(-scores, kind="stable")[:_MOST_PLACES]
-    chosen = chosen[scores[chosen] >= min(_LEAST_SCORE, scores.max())]
+class _Places(NamedTuple):
+    """Where one neuron is compared, best first."""
+
+    #: By occurrence and place.
+    excess: np.ndarray
+    is_crossed: np.ndarray
+    #: Of the second group's rate to the first's, outside these places.
+    rate_ratio: float
+
+
+def _rate_ratios(counts: np.ndarray, exposures: np.ndarray, usual: float) -> np.ndarray:
+    """Of the second column to the first."""
+    leaning = exposures * [1, usual]
+    rates = (counts + 2 * _COMMON_RATE * leaning / leaning.sum(axis=1)[:, None]) / exposures
+    return rates[:, 1] / rates[:, 0]
+
+
+def _places(
+    coverage: Coverage, trains: Trains, is_second: np.ndarray, usual_ratio: float
+) -> list[_Places]:
+    kernels = GaussianKernel.all_of(coverage, 2)
+    rooms, sizes = list(map(Excess.room_for, kernels)), [len(k.gaussians.cells) for k in kernels]
+
+    def joined(arrays: Iterable[np.ndarray]) -> np.ndarray:
+        """The places of all kernels, without their padding."""
+        return np.hstack([each[..., :size] for each, size in zip(arrays, sizes, strict=True)])
+
+    weights = joined(kernel.gaussians.weights for kernel in kernels)
+    shares, is_seen = joined(kernel.shares for kernel in kernels), coverage.seconds > 0
     # Neither a field that is cut short nor the length of an occurrence may pass for a change.
-    columns = [
-        (train.excess(k) * k.is_crossed / (1 - k.shares).clip(0.3), k.is_crossed, k.weights)
-        for k in kernels
-    ]
-    excess, is_passed, weights = (np.hstack(each)[:, chosen] for each in zip(*columns, strict=True))
-    return excess, is_passed, weights.max(axis=1) < 0.3
+    is_crossed = is_seen @ weights > _NEARLY_ALL * weights.sum(axis=0)
+    factors = joined(kernel.scales > 0 for kernel in kernels) * is_crossed / (1 - shares).clip(0.3)
+    counts, found = trains.counts(trains.owners, len(shares)), []
+    is_far = np.empty((trains.n_neurons, coverage.line.size), bool)
+    for neuron in range(trains.n_neurons):
+        check_stopped()
+        for kernel, room in zip(kernels, rooms, strict=True):
+            standard_excess(trains, neuron, kernel, room)
+        scores = joined(room.totals / room.spreads for room in rooms)
+        chosen = np.argsort(-scores, kind="stable")[:_MOST_PLACES]
+        chosen = chosen[scores[chosen] >= min(_LEAST_SCORE, scores.max())]
+        own, excess = weights.take(chosen, 1), -counts[neuron, :, None] * shares.take(chosen, 1)
+        _add_spikes(trains, neuron, own, excess)
+        is_far[neuron] = own.max(axis=1) < 0.3
+        found.append((excess * factors[:, chosen], is_crossed[:, chosen]))
+    far = trains.counts(is_second[trains.owners], 2, is_far[owners(trains.indptr), trains.cells])
+    exposures = (is_far @ coverage.exposures().T + 1e-12) @ np.column_stack([~is_second, is_second])
+    ratios = _rate_ratios(far, exposures, usual_ratio)
+    return [_Places(*each, ratio) for each, ratio in zip(found, ratios, strict=True)]
 
 
-def _differences(
-    groups: np.ndarray, excess: np.ndarray, is_passed: np.ndarray, scale: float = 1.0
-) -> np.ndarray:
-    """Welch's t of the second group against ``scale`` times the first, by grouping and place."""
-    columns = np.hstack([is_passed, excess, excess**2]).astype(np.float32)
-    whole, second = columns.sum(axis=0), groups @ columns
-    count, total, square = np.split(whole, 3)
+@jit
+def _add_spikes(trains: Trains, neuron: int, weights: np.ndarray, sums: np.ndarray) -> None:
+    """Add the row of each spike's cell to that of its occurrence."""
+    for spike in range(trains.indptr[neuron], trains.indptr[neuron + 1]):
+        row, total = weights[trains.cells[spike]], sums[trains.owners[spike]]
+        for place in range(len(row)):
+            total[place] += row[place]
+
+
+@inline
+def _mean_and_variance(count: Any, total: Any, square: Any, common: Any) -> tuple[Any, Any]:
+    one = np.float32(1)
+    count = np.maximum(count, one)
+    scatter = np.maximum(square - total * total / count, one - one) + _COMMON_VARIANCE * common
+    return total / count, scatter / (count - one + _COMMON_VARIANCE) / count
+
+
+@inline
+def _welch(whole: Any, second: Any, common: Any, scale: Any) -> Any:
+    """Welch's t of the second group against ``scale`` times the first.
+
+    ``whole`` and ``second`` are the count, the sum and the sum of squares.
+    """
+    n_first = whole[0] - second[0]
+    early = _mean_and_variance(n_first, whole[1] - second[1], whole[2] - second[2], common)
+    late = _mean_and_variance(second[0], second[1], second[2], common)
+    is_known = np.float32(np.minimum(n_first, second[0]) > np.float32(1.5))
+    return is_known * (late[0] - scale * early[0]) / np.sqrt(scale * scale * early[1] + late[1])
+
+
+@jit
+def _raise_to_squares(
+    whole: np.ndarray, second: np.ndarray, common: np.ndarray, rows: np.ndarray, out: np.ndarray
+) -> None:
+    """Raise each place's row of ``out`` to the square of its t, in every grouping."""
+    for place in range(len(rows)):
+        counts, totals, squares = second[0, place], second[1, place], second[2, place]
+        both, most = (whole[0, place], whole[1, place], whole[2, place]), out[rows[place]]
+        variance = common[place]
+        for k in range(len(most)):
+            t = _welch(both, (counts[k], totals[k], squares[k]), variance, np.float32(1))
+            most[k] = max(most[k], t * t)
+
+
+def _largest_squares(
+    groups: np.ndarray, places: list[_Places], common_scale: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Of each neuron's t: in every grouping, and in the true one beyond what scalings remove."""
+    excess = np.vstack([each.excess.T for each in places])
+    is_crossed = np.vstack([each.is_crossed.T for each in places])
+    indptr = offsets([each.excess.shape[1] for each in places])
+    columns, rows = np.array([is_crossed, excess, excess**2], np.float32), owners(indptr)
+    count, total, square = whole = columns.sum(axis=2)
+    second = (columns.reshape(whole.size, -1) @ groups.T).reshape(3, len(rows), -1)
     common = (square - total**2 / count.clip(1)).clip(0) / (count - 1).clip(1) + np.float32(1e-9)
-    means, variances, is_known = [], [], np.ones(1, bool)
-    for sums, factor in (whole - second, scale), (second, 1):
-        count, total, square = np.split(sums, 3, axis=1)
-        is_known, count = is_known & (count > 1.5), count.clip(1)
-        scatter = (square - total**2 / count).clip(0) + _COMMON_VARIANCE * common
-        means.append(factor * total / count)
-        variances.append(factor**2 * scatter / (count - 1 + _COMMON_VARIANCE) / count)
-    return is_known * (means[1] - means[0]) / np.sqrt(variances[0] + variances[1])
+    null = np.zeros((len(places), len(groups)), np.float32)
+    _raise_to_squares(whole, second, common, rows, null)
+    scales = np.array([(1, common_scale, each.rate_ratio) for each in places])[rows]
+    scales = np.sort(scales.clip(1 / _MOST_SCALE, _MOST_SCALE)).T[[0, -1]]
+    most, least = _welch(whole, second[:, :, 0], common, scales)
+    observed = np.maximum.reduceat(np.clip(0, least, most) ** 2, indptr[:-1])
+    return null, np.minimum(observed, null[:, 0])
 
 
-def _rate_ratio(
-    train: AlignedTrain, is_far: np.ndarray, is_second: np.ndarray, usual: float
-) -> float:
-    """Of the second group to the first, outside the neuron's fields."""
-    counts = train.sums(is_far[train.coverage.line.nearest(train.positions)])
-    exposures = train.coverage.exposures @ is_far + 1e-12
-    count, exposure = (np.bincount(is_second, each, 2) for each in (counts, exposures))
-    leaning = exposure * [1, usual]
-    rates = (count + 2 * _COMMON_RATE * leaning / leaning.sum()) / exposure
-    return float(rates[1] / rates[0])
-
-
-def _common_scale(places: list[tuple[np.ndarray, ...]], is_second: np.ndarray) -> float:
+def _common_scale(places: list[_Places], is_second: np.ndarray) -> float:
     """The median over the neurons of the second group's excess over the first's, at their best."""
     first, second = (
         np.array(
@@ -110,22 +182,20 @@ def changes(
     rates = (np.bincount(is_second[alignment.owners], minlength=2) + 1) / (
         np.bincount(is_second, seconds, 2) + 1e-12
     )
-    trains = [alignment.train(neuron) for neuron in neurons]
-    places = [_places(train) for train in trains]
+    choose = partial(_places, is_second=is_second, usual_ratio=rates[1] / rates[0])
+    places = alignment.by_neuron(choose, neurons)
     common = _common_scale(places, is_second)
-    null, observed = np.zeros((len(neurons), len(groups))), np.zeros(len(neurons))
-    for row, (train, (excess, is_passed, is_far)) in enumerate(zip(trains, places, strict=True)):
-        null[row] = (_differences(groups, excess, is_passed) ** 2).max(axis=1)
-        own_scale = _rate_ratio(train, is_far, is_second, rates[1] / rates[0])
-        scales = np.clip([1, common, own_scale], 1 / _MOST_SCALE, _MOST_SCALE)
-        most, least = (
-            _differences(groups[:1], excess, is_passed, each)
-            for each in (scales.min(), scales.max())
-        )
-        observed[row] = min((np.clip(0, least, most) ** 2).max(), null[row, 0])
+    null, observed = np.zeros((len(neurons), len(groups)), np.float32), np.zeros(len(neurons))
+
+    def test(span: tuple[int, int]) -> None:
+        own = slice(*span)
+        null[own], observed[own] = _largest_squares(groups, places[own], common)
+
+    thread_map(test, spans(len(neurons), _NEURONS_PER_TASK))
     # Many small changes show in the sum, and a single one in the largest.
     pairs = [
-        (join(null, axis=0, initial=0), join(observed, initial=0)) for join in (np.sum, np.max)
+        (null.sum(axis=0, dtype=float), observed.sum()),
+        (null.max(axis=0, initial=0).astype(float), observed.max(initial=0)),
     ]
     best = np.minimum(*(_shares_as_high(each, each) for each, _ in pairs))
     own = min(_shares_as_high(*pair) for pair in pairs)

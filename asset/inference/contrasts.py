@@ -8,11 +8,11 @@ import numpy as np
 from asset.inference import ratios
 from asset.inference.alignment import Alignment
 from asset.inference.changes import changes
-from asset.inference.members import Members
-from asset.inference.membership import strongest_peak
+from asset.inference.members import Members, member_qvalues
+from asset.inference.membership import strongest_peaks
 from asset.inference.orders import LEAST_SHARED, fit_warp
 from asset.inference.ratios import Estimate
-from asset.inference.trains import offsets_from
+from asset.inference.trains import Coverage, Trains, offsets_from
 from asset.significance.shuffles import qvalues
 
 #: A group needs so many occurrences to be compared.
@@ -30,23 +30,21 @@ class HeldOutFields(NamedTuple):
     places: np.ndarray
 
 
-def _rates(alignment: Alignment, neurons: np.ndarray) -> np.ndarray:
-    line, rates = alignment.line, np.empty((len(neurons), alignment.line.size))
-    for row, train in enumerate(map(alignment.train, neurons)):
-        counts = np.bincount(line.nearest(train.positions), minlength=line.size)
-        blur, coverage = max(0.7 * train.coverage.width, line.step), train.coverage
-        counts, seconds = line.smoothed(np.array([counts, coverage.seconds.sum(axis=0)]), blur)
-        is_seen = coverage.passes > coverage.passes.max() / 4
-        rates[row] = counts / np.where(is_seen, seconds, np.nan)
-    return rates
+def _rates(coverage: Coverage, trains: Trains) -> np.ndarray:
+    line, passes = coverage.line, coverage.passes()
+    rows = np.vstack([trains.counts(trains.cells, line.size), coverage.seconds.sum(axis=0)])
+    rows = line.smoothed(rows, max(0.7 * coverage.width, line.step))
+    return rows[:-1] / np.where(passes > passes.max() / 4, rows[-1], np.nan)
 
 
 def _held_out_fields(first: Alignment, second: Alignment, neurons: np.ndarray) -> HeldOutFields:
-    is_shown = np.arange(len(first.speeds)) % 2 == 0
-    sorting = first.take(~is_shown)
-    places = np.array([strongest_peak(sorting.train(neuron)).place for neuron in neurons])
-    shown = _rates(first.take(is_shown), neurons), _rates(second, neurons)
-    return HeldOutFields(first.line.positions, *shown, places)
+    is_shown, positions = np.arange(len(first.speeds)) % 2 == 0, first.line.positions
+    cells = first.take(~is_shown).by_neuron(lambda *fold: strongest_peaks(*fold).cells, neurons)
+    early, late = (
+        np.reshape(each.by_neuron(_rates, neurons), (-1, len(positions)))
+        for each in (first.take(is_shown), second)
+    )
+    return HeldOutFields(positions, early, late, positions[cells])
 
 
 def _in_step(
@@ -56,10 +54,7 @@ def _in_step(
 
     Those that moved pull its paths along, so that all others would seem to have moved back.
     """
-    first, second = (
-        Members.of(alignment.take(each), alignment.n_neurons, neurons)
-        for each in (~is_second, is_second)
-    )
+    first, second = (Members.of(alignment.take(each), neurons) for each in (~is_second, is_second))
     line, width = alignment.line, alignment.coverages[0].width
     is_known = np.isfinite(first.margins + second.margins)
     early, late = first.delays[is_known], second.delays[is_known]
@@ -107,8 +102,7 @@ class Contrast(NamedTuple):
         alignment, is_second = alignment.take(is_found), is_second[is_found]
         if np.bincount(is_second, minlength=2).min() < LEAST_OCCURRENCES:
             return None
-        n_neurons = alignment.n_neurons
-        neurons = np.flatnonzero(Members.of(alignment, n_neurons).qvalues <= alpha)
+        neurons = np.flatnonzero(member_qvalues(alignment) <= alpha)
         pvalue, pvalues = changes(alignment, is_second, neurons, generator)
         if pvalue <= alpha:
             alignment = _in_step(alignment, is_second, neurons, may_bend)
@@ -118,8 +112,7 @@ class Contrast(NamedTuple):
         adjusted = np.maximum(qvalues(pvalues, len(neurons)), pvalue)
 
         groups = alignment.take(~is_second), alignment.take(is_second)
-        measured = [Members.of(group, n_neurons, neurons) for group in groups]
-        first, second = (Members(*(column[neurons] for column in each)) for each in measured)
+        first, second = (Members.of(group, neurons) for group in groups)
         was, stays = first.pvalues <= alpha, second.pvalues <= alpha
         is_kept = was & stays
         shifts = np.where(
@@ -140,8 +133,8 @@ class Contrast(NamedTuple):
             *(pvalue, neurons, adjusted, verdicts, shifts, margins, (first, second)),
             (speeds[0], speeds[1] if alignment.line.is_cycle else speeds[1].times(stretch)),
             tuple(
-                ratios.jitter(group, each, neurons[is_kept], widths)
-                for group, each in zip(groups, measured, strict=True)
+                ratios.jitter(group, neurons[is_kept], each.delays[is_kept], widths)
+                for group, each in zip(groups, (first, second), strict=True)
             ),
             _held_out_fields(groups[0], groups[1], neurons),
         )

@@ -52,7 +52,7 @@ def stretch(first: Members, second: Members, is_steady: np.ndarray) -> Estimate:
 
 
 def jitter(
-    alignment: Alignment, members: Members, neurons: np.ndarray, widths: np.ndarray
+    alignment: Alignment, neurons: np.ndarray, delays: np.ndarray, widths: np.ndarray
 ) -> Estimate:
     """The spread of these neurons' spikes about their own delays, in seconds as they passed.
 
@@ -60,11 +60,8 @@ def jitter(
     """
     if not len(neurons) or len(alignment.speeds) < 2:
         return Estimate()
-    each = [
-        moments(alignment.train(neuron), members.delays[neuron], WINDOW * width)
-        for neuron, width in zip(neurons, widths, strict=True)
-    ]
-    masses, _, squares = np.sum(each, axis=0)
+    each = alignment.by_neuron(moments, neurons, delays, WINDOW * widths)
+    masses, _, squares = np.sum(each, axis=0).T
     # Fitting a delay uses up one spike.
     mass, count, own = masses.sum() - len(neurons), len(masses), speed(alignment)
     if mass <= 0 or not 0 < (share := squares.sum() / mass) < 1:

@@ -90,7 +90,8 @@ class MemberStatistics:
     @one_blas_thread()
     def members(self, motif: int) -> Members:
         if motif not in self._members:
-            self._members[motif] = Members.of(self.alignment(motif), len(self.spikes.ids))
+            everyone = np.arange(len(self.spikes.ids))
+            self._members[motif] = Members.of(self.alignment(motif), everyone)
         return self._members[motif]
 
     @default_float_errors
@@ -99,10 +100,10 @@ class MemberStatistics:
         """Quicker than to measure all neurons, without which there are no q-values."""
         if motif not in self._listed:
             neurons = self.table.neurons[self.listed(motif)]
-            members = self._members.get(motif) or Members.of(
-                self.alignment(motif), len(self.spikes.ids), neurons
-            )
-            listed = Members(*(column[neurons] for column in members))
+            if motif in self._members:
+                listed = self._members[motif].take(neurons)
+            else:
+                listed = Members.of(self.alignment(motif), neurons)
             self._listed[motif] = listed._replace(qvalues=np.full(len(neurons), np.nan))
         return self._listed[motif]
 

@@ -40,7 +40,7 @@ class Side:
             return None
         if chosen.all() or (alignment := statistics.alignment(motif)) is None:
             return statistics.members(motif)
-        return Members.of(alignment.take(chosen), alignment.n_neurons)
+        return Members.of(alignment.take(chosen), np.arange(alignment.n_neurons))
 
 
 def whole(name: str, result: Result) -> Side:

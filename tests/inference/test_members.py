@@ -96,7 +96,7 @@ def test_the_tail_is_near_the_exact_one():
     sums = np.array([sum(each) for each in itertools.product(*values)])
     for share in 0.01, 0.001:
         total = np.quantile(sums, 1 - share)
-        tail = math.exp(_log_tail(values, np.ones(values.shape, bool), total))
+        tail = math.exp(_log_tail(np.column_stack([values, np.full(6, -np.inf)]), total))
         assert 0.8 * share < tail < 2.5 * share
 
 

@@ -12,7 +12,7 @@ from asset.inference.alignment import Alignment
 from asset.inference.contrasts import Contrast
 from asset.inference.members import Members
 from asset.inference.orders import Warp, fit_warp, similarity
-from asset.inference.pooling import Part, is_elastic, pooled
+from asset.inference.pooling import Pool, is_elastic
 from asset.results import Result
 from asset.results.comparisons import Comparison, Likeness, Pair
 from asset.results.result import check_result
@@ -66,7 +66,8 @@ def compare(
             if motif < len(side.result.motifs) and (members := side.members(motif)) is not None:
                 own.append(_Measured(side, motif, neurons, members, members.qvalues <= alpha))
     candidates = [(a, b, _likeness(a, b, generator)) for a in measured[0] for b in measured[1]]
-    pairs = [_pair(*each, alpha, generator) for each in _partners(candidates, alpha)]
+    pool = Pool(sides[0].result._statistics.activity, sides[1].result._statistics.activity, shared)
+    pairs = [_pair(*each, pool, alpha, generator) for each in _partners(candidates, alpha)]
     unpaired = tuple(
         {
             motif: side.count(motif)
@@ -146,22 +147,20 @@ def _pair(
     first: _Measured,
     second: _Measured,
     likeness: Likeness,
+    pool: Pool,
     alpha: float,
     generator: np.random.Generator,
 ) -> Pair:
-    early, late = (
-        Part(each.side.result._statistics.activity, each.side.outline(each.motif), each.shared)
-        for each in (first, second)
-    )
+    early, late = (each.side.outline(each.motif) for each in (first, second))
     periods = (first.period, second.period) if first.period and second.period else (0.0, 0.0)
     warp, sign = Warp(), np.sign(likeness.similarity.correlation)
-    may_bend = not periods[0] and (is_elastic(early.outline) or is_elastic(late.outline))
+    may_bend = not periods[0] and (is_elastic(early) or is_elastic(late))
     if not first.is_same(second):
-        delays, width = _common_delays(first, second), early.outline.width
+        delays, width = _common_delays(first, second), early.width
         warp = fit_warp(*delays, width, sign, periods)
         warp = warp.bent(*delays, width) if may_bend else warp
-    activity, outline, is_second = pooled(early, late, warp, periods[0])
-    alignment = Alignment.of(activity, outline)
+    outline, is_second = pool.outline(early, late, warp, periods[0])
+    alignment = Alignment.of(pool.activity, outline)
     contrast = (
         None if alignment is None else Contrast.of(alignment, is_second, may_bend, alpha, generator)
     )

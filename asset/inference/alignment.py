@@ -106,19 +106,21 @@ def _polished(motif: Motif) -> Paths:
     return paths.moved(lambda x: x - shifts - slopes * (x - middles[paths.owners, None]))
 
 
-def _without(
-    activity: Activity, fields: Fields, is_out: np.ndarray, windows: np.ndarray
-) -> Likelihood | None:
-    """As if these neurons had not been recorded. It holds only in and near the windows."""
-    rest = replace(fields, peaks=fields.peaks.take(~is_out[fields.peaks.neurons]))
-    if len(rest.timed) < 2 or not rest.length:
-        return None
+def _within(spikes: SpikeTimes, windows: np.ndarray) -> np.ndarray:
+    """The indices of the spikes in these rows of a start and a stop, which may overlap."""
+    firsts, stops = spikes.times.searchsorted(np.sort(windows.T))
+    return expand(np.maximum(firsts, np.append(0, stops[:-1])), stops)[1]
+
+
+def _likelihood(
+    activity: Activity, fields: Fields, windows: np.ndarray, is_out: np.ndarray
+) -> Likelihood:
+    """As if the neurons of a mask had not been recorded. It holds only in and near the windows."""
     # The background's level at a spike is read off the spikes within this reach, or a shorter one.
     spikes, line = activity.spikes, fields.line
-    reach = line.size * line.step + LEAST_COUNT * spikes.length / spikes.counts[~is_out].sum()
-    firsts, stops = spikes.times.searchsorted(windows + np.array([-reach, reach])).T
-    near = expand(np.maximum(firsts, np.append(0, stops[:-1])), stops)[1]
-    return Likelihood.of(activity.excerpt(near, is_out), rest)
+    reach = line.size * line.step / 4 + LEAST_COUNT * spikes.length / spikes.counts[~is_out].sum()
+    near = _within(spikes, windows + np.array([-reach, reach]))
+    return Likelihood.of(activity.excerpt(near, is_out), fields)
 
 
 def _decoded(likelihood: Likelihood, paths: Paths, windows: np.ndarray) -> Paths:
@@ -138,14 +140,18 @@ def _folds_of_neurons(spikes: SpikeTimes, fields: Fields) -> np.ndarray:
 
     main = fields.peaks.main()
     members = main.neurons[np.lexsort((main.centres, main.is_timed))]
-    bins = np.cumsum(np.diff(spikes.times // (2 * fields.prior.width), prepend=0) > 0)
-    counts = sparse.csc_array(
-        (np.ones(len(bins), np.float32), (bins, spikes.neurons)), (bins[-1] + 1, spikes.n_neurons)
+    width, is_member = 2 * fields.prior.width, np.isin(np.arange(spikes.n_neurons), members)
+    # Only the bins in which a member fires count.
+    used = np.unique(spikes.times[is_member[spikes.neurons]] // width)
+    near = spikes.take(_within(spikes, width * (used[:, None] + [-0.01, 1.01])))
+    bins = np.cumsum(np.diff(near.times // width, prepend=0) > 0)
+    counts = sparse.csr_array(
+        (np.ones(len(bins), np.float32), near.neurons, offsets(np.bincount(bins))),
+        (bins[-1] + 1, spikes.n_neurons),
     )
-    chance = (
-        np.outer(spikes.counts, spikes.counts[members]) * 2 * fields.prior.width / spikes.length
-    )
-    together = ((counts.T @ counts[:, members]).toarray() - chance) / np.sqrt(chance + 1)
+    counts.sum_duplicates()
+    chance = np.outer(spikes.counts, spikes.counts[members]) * width / spikes.length
+    together = ((counts[:, members].T @ counts).toarray().T - chance) / np.sqrt(chance + 1)
     companions = together.argmax(axis=1)
     companions[members] = np.arange(len(members))
     return companions % _NEURON_FOLDS
@@ -245,7 +251,8 @@ class Alignment:
             return None
         windows, cuts = _windows(paths, spikes, prior), _territories(paths)
         # The given paths may be those of a template that no longer fits, so one turn comes first.
-        paths = _decoded(Likelihood.of(seen, fields), paths, windows)
+        used, nobody = np.vstack([windows, paths.times]), np.zeros(spikes.n_neurons, bool)
+        paths = _decoded(_likelihood(seen, fields, used, nobody), paths, windows)
         prior = fields.prior._replace(low=prior.low, high=prior.high)
         if (fields := _fitted(seen, paths, prior, period)) is None:
             return None
@@ -259,10 +266,11 @@ class Alignment:
 
         def follow(fold: int) -> tuple[Coverage, tuple[np.ndarray, ...]]:
             found = paths.take(np.zeros(len(paths), bool))
-            if (likelihood := _without(seen, fields, folds == fold, windows)) is not None:
-                found = _decoded(likelihood, paths, windows)
+            rest = replace(fields, peaks=fields.peaks.take(folds[fields.peaks.neurons] != fold))
+            if len(rest.timed) >= 2 and rest.length:
+                found = _decoded(_likelihood(seen, rest, windows, folds == fold), paths, windows)
                 if len(found) and not period:
-                    found = _with_margins(found, spikes, likelihood.fields.prior, prior)
+                    found = _with_margins(found, spikes, rest.prior, prior)
                     found = found.between(found.positions, *line.positions[[0, -1]])
             found, owners = moving(found)
             indices, segments, positions = found.visits(spikes)

@@ -4,8 +4,8 @@ They are then decoded with the same fields, so neither is favoured, and if nothi
 no difference to which of them an occurrence belongs.
 """
 
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -17,18 +17,10 @@ from asset.model.motif import laps
 from asset.model.paths import Paths
 
 
-class Part(NamedTuple):
-    activity: Activity
-    outline: Outline
-    #: Of its neurons, those that both parts have, in their common order.
-    shared: np.ndarray
-
-
-def _shared_spikes(part: Part) -> SpikeTimes:
-    spikes = part.activity.spikes
+def _shared_spikes(spikes: SpikeTimes, shared: np.ndarray) -> SpikeTimes:
     numbers = np.full(spikes.n_neurons, -1, np.int32)
-    numbers[part.shared] = np.arange(len(part.shared))
-    renamed = replace(spikes, neurons=numbers[spikes.neurons], n_neurons=len(part.shared))
+    numbers[shared] = np.arange(len(shared))
+    renamed = replace(spikes, neurons=numbers[spikes.neurons], n_neurons=len(shared))
     return renamed.take(renamed.neurons >= 0)
 
 
@@ -49,30 +41,42 @@ def _in_laps(paths: Paths, period: float, spikes: SpikeTimes) -> Paths:
     return laps(replace(paths, owners=np.append(0, np.cumsum(is_apart))[paths.owners]), period)
 
 
-def pooled(
-    first: Part, second: Part, warp: Warp, period: float
-) -> tuple[Activity, Outline, np.ndarray]:
-    """The second after the first, and whether each path is of the second."""
-    early, late = _shared_spikes(first), _shared_spikes(second)
-    spikes = SpikeTimes(
-        np.append(early.times, late.times + early.length),
-        np.append(early.neurons, late.neurons),
-        early.n_neurons,
-        np.append(early.trial_edges, late.trial_edges[1:] + early.length),
-        max(early.frame, late.frame),
-    )
-    gaps = np.concatenate([first.activity.gaps, [np.inf], second.activity.gaps[1:]])
-    paths = second.outline.paths
-    if len(warp.knots) > 1:
-        paths = paths.in_pieces(np.ptp(warp.knots) / len(warp.knots))
-    paths = paths.moved(warp)
-    paths = _in_laps(paths, period, late) if period else paths
-    paths = replace(paths, times=paths.times + early.length)
-    outline = Outline(
-        first.outline.paths.with_those_of(paths),
-        np.append(first.outline.delays, warp(second.outline.delays)),
-        max(first.outline.width, abs(warp.slope) * second.outline.width),
-        period,
-    )
-    is_second = np.arange(len(outline.paths)) >= len(first.outline.paths)
-    return Activity.of(spikes, gaps), outline, is_second
+@dataclass(frozen=True, eq=False)
+class Pool:
+    """The second recording after the first."""
+
+    first: Activity
+    second: Activity
+    #: A row for each, with its indices of the neurons that both have.
+    shared: np.ndarray
+
+    @cached_property
+    def activity(self) -> Activity:
+        early, late = map(_shared_spikes, (self.first.spikes, self.second.spikes), self.shared)
+        spikes = SpikeTimes(
+            np.append(early.times, late.times + early.length),
+            np.append(early.neurons, late.neurons),
+            early.n_neurons,
+            np.append(early.trial_edges, late.trial_edges[1:] + early.length),
+            max(early.frame, late.frame),
+        )
+        gaps = np.concatenate([self.first.gaps, [np.inf], self.second.gaps[1:]])
+        return Activity.of(spikes, gaps)
+
+    def outline(
+        self, first: Outline, second: Outline, warp: Warp, period: float
+    ) -> tuple[Outline, np.ndarray]:
+        """With whether each path is of the second."""
+        paths = second.paths
+        if len(warp.knots) > 1:
+            paths = paths.in_pieces(np.ptp(warp.knots) / len(warp.knots))
+        paths = paths.moved(warp)
+        paths = _in_laps(paths, period, self.second.spikes) if period else paths
+        paths = replace(paths, times=paths.times + self.first.spikes.length)
+        outline = Outline(
+            first.paths.with_those_of(paths),
+            np.append(first.delays, warp(second.delays)),
+            max(first.width, abs(warp.slope) * second.width),
+            period,
+        )
+        return outline, np.arange(len(outline.paths)) >= len(first.paths)

@@ -5,21 +5,45 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from asset.core.bisection import first_at_least
+from asset.core.jit import jit
 from asset.core.ranges import expand, offsets, owners
+from asset.core.threads import spans, thread_map
 from asset.model.table import MotifTable
 
 #: Positions that agree to this many decimals are the same.
 _DECIMALS = 9
 #: A cycle is cut just before its first member, which a path then reaches from either side.
 _SEAM = -1e-5
-_LEGS_AT_ONCE = 10_000
+_LEGS_AT_ONCE, _TIMES_AT_ONCE = 10_000, 250_000
 
 
-def _keys(groups: np.ndarray, times: np.ndarray) -> np.ndarray:
-    """Complex numbers sort by their real parts first, so these sort by group and then by time."""
-    keys = np.empty(len(times), complex)
-    keys.real, keys.imag = groups, times
-    return keys
+@jit
+def _locate(
+    knots: tuple[np.ndarray, np.ndarray, np.ndarray],
+    by_onset: tuple[np.ndarray, ...],
+    given: tuple[np.ndarray, np.ndarray],
+    out: tuple[np.ndarray, np.ndarray],
+) -> None:
+    """Write the occurrence and the position at each given time that lies within one."""
+    (indptr, knot_times, positions), (clocks, times) = knots, given
+    clock_indptr, onsets, occurrences, lasting = by_onset
+    for k in range(len(times)):
+        time, first, stop = times[k], clock_indptr[clocks[k]], clock_indptr[clocks[k] + 1]
+        begun = first_at_least(onsets, first, stop, time)
+        while begun < stop and onsets[begun] == time:
+            begun += 1
+        if begun == first:
+            continue
+        for own in occurrences[begun - 1], lasting[begun - 1]:
+            if time <= knot_times[indptr[own + 1] - 1]:
+                later = first_at_least(knot_times, indptr[own], indptr[own + 1], time)
+                earlier = max(later - 1, indptr[own])
+                length = knot_times[later] - knot_times[earlier]
+                share = (time - knot_times[earlier]) / length if length > 0 else 0.0
+                out[0][k] = own
+                out[1][k] = (1 - share) * positions[earlier] + share * positions[later]
+                break
 
 
 class Legs(NamedTuple):
@@ -131,20 +155,6 @@ class Knots:
         times, positions = self.times[knots], self.positions[knots]
         return replace(self, indptr=offsets(stops - firsts), times=times, positions=positions)
 
-    def _running(
-        self, own_clocks: np.ndarray, clocks: np.ndarray, times: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Which of the times lie within an occurrence, and within which."""
-        onsets = _keys(own_clocks, self.times[self.indptr[:-1]])
-        order, keys = np.argsort(onsets, kind="stable"), _keys(clocks, times)
-        stops = _keys(own_clocks, self.times[self.indptr[1:] - 1])[order]
-        latest_stops = np.maximum.accumulate(stops)
-        lasting = np.maximum.accumulate(np.arange(len(stops)) * (stops == latest_stops))
-        begun = onsets[order].searchsorted(keys, "right") - 1
-        inside = np.flatnonzero((begun >= 0) & (keys <= latest_stops[begun]))
-        begun = begun[inside]
-        return inside, order[np.where(keys[inside] <= stops[begun], begun, lasting[begun])]
-
     def locate(
         self, own_clocks: np.ndarray, clocks: np.ndarray, times: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
@@ -153,20 +163,24 @@ class Knots:
         Those and the times each have the number of a clock. Of two occurrences that overlap, the
         one that began later counts.
         """
+        onsets, stops = self.times[self.indptr[:-1]], self.times[self.indptr[1:] - 1]
+        order = np.lexsort((onsets, own_clocks))
+        # Complex numbers compare by their real parts first, so each clock starts anew.
+        keys = (own_clocks + 1j * stops)[order]
+        is_latest = keys == np.maximum.accumulate(keys)
+        lasting = order[np.maximum.accumulate(np.arange(len(keys)) * is_latest)]
+        clock_indptr = own_clocks[order].searchsorted(np.arange(clocks.max(initial=0) + 2))
+        knots = self.indptr, self.times, self.positions
+        by_onset = clock_indptr, onsets[order], order, lasting
         running, found = np.full(len(times), -1), np.full(len(times), np.nan)
-        if not len(own_clocks):
-            return running, found
-        known = np.flatnonzero(np.isfinite(times))
-        inside, which = self._running(own_clocks, clocks[known], times[known])
-        inside = known[inside]
-        times = times[inside]
-        later = _keys(owners(self.indptr), self.times).searchsorted(_keys(which, times))
-        earlier = np.maximum(later - 1, self.indptr[which])
-        lengths = self.times[later] - self.times[earlier]
-        shares = (times - self.times[earlier]) / np.where(lengths > 0, lengths, 1)
-        positions = (1 - shares) * self.positions[earlier] + shares * self.positions[later]
-        found[inside] = positions % self.period if self.period else positions
-        running[inside] = which
+
+        def locate(span: tuple[int, int]) -> None:
+            own = slice(*span)
+            _locate(knots, by_onset, (clocks[own], times[own]), (running[own], found[own]))
+
+        thread_map(locate, spans(len(times), _TIMES_AT_ONCE))
+        if self.period:
+            np.remainder(found, self.period, found, where=running >= 0)
         return running, found
 
     def legs(self, seam: float = _SEAM) -> Legs:

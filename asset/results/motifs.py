@@ -162,7 +162,7 @@ class Motif:
         if len(wrong := given[(given < 0) | (given >= max(self._n_trials, 1))]):
             raise ValueError(f"there is no trial {wrong[0]}: they are 0 to {self._n_trials - 1}")
         try:
-            return np.broadcast_to(given, shape).ravel()
+            return np.broadcast_to(given.astype(np.int64), shape).ravel()
         except ValueError:
             raise ValueError(
                 f"trials has the shape {given.shape}, which does not fit that of times, {shape}"

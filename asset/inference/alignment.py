@@ -20,6 +20,7 @@ from asset.core.cycles import wrapped
 from asset.core.ranges import expand, offsets
 from asset.core.spike_times import SpikeTimes
 from asset.core.threads import thread_map
+from asset.inference.folds import folds_of_neurons
 from asset.inference.trains import Coverage, Trains
 from asset.model.activity import Activity
 from asset.model.decoding import LEAST_COUNT, Likelihood, PathSearch, step_of
@@ -28,7 +29,6 @@ from asset.model.fields import Fields, Folds, Line, Prior, fit_fields, occupancy
 from asset.model.motif import Motif, occurrences
 from asset.model.paths import Paths
 
-_NEURON_FOLDS = 8
 #: Spikes are followed beyond a motif's ends, for this share of its length and so many widths.
 _MARGIN_SHARE, _MARGIN_WIDTHS = 0.3, 5
 _MOST_CELLS = 1024
@@ -106,12 +106,6 @@ def _polished(motif: Motif) -> Paths:
     return paths.moved(lambda x: x - shifts - slopes * (x - middles[paths.owners, None]))
 
 
-def _within(spikes: SpikeTimes, windows: np.ndarray) -> np.ndarray:
-    """The indices of the spikes in these rows of a start and a stop, which may overlap."""
-    firsts, stops = spikes.times.searchsorted(np.sort(windows.T))
-    return expand(np.maximum(firsts, np.append(0, stops[:-1])), stops)[1]
-
-
 def _likelihood(
     activity: Activity, fields: Fields, windows: np.ndarray, is_out: np.ndarray
 ) -> Likelihood:
@@ -119,7 +113,8 @@ def _likelihood(
     # The background's level at a spike is read off the spikes within this reach, or a shorter one.
     spikes, line = activity.spikes, fields.line
     reach = line.size * line.step / 4 + LEAST_COUNT * spikes.length / spikes.counts[~is_out].sum()
-    near = _within(spikes, windows + np.array([-reach, reach]))
+    firsts, stops = spikes.times.searchsorted(np.sort((windows + np.array([-reach, reach])).T))
+    near = expand(np.maximum(firsts, np.append(0, stops[:-1])), stops)[1]
     return Likelihood.of(activity.excerpt(near, is_out), fields)
 
 
@@ -129,32 +124,6 @@ def _decoded(likelihood: Likelihood, paths: Paths, windows: np.ndarray) -> Paths
     decodings = [search.decoding()]
     (states,) = run_on("auto", path_job(decodings), lambda each: each[0].decode_paths(decodings))
     return _polished(occurrences(search, states))
-
-
-def _folds_of_neurons(spikes: SpikeTimes, fields: Fields) -> np.ndarray:
-    """Members take turns along the motif. Any other goes with the one that it most fires with.
-
-    Otherwise it would follow a path that its companion's spikes have bent.
-    """
-    from scipy import sparse
-
-    main = fields.peaks.main()
-    members = main.neurons[np.lexsort((main.centres, main.is_timed))]
-    width, is_member = 2 * fields.prior.width, np.isin(np.arange(spikes.n_neurons), members)
-    # Only the bins in which a member fires count.
-    used = np.unique(spikes.times[is_member[spikes.neurons]] // width)
-    near = spikes.take(_within(spikes, width * (used[:, None] + [-0.01, 1.01])))
-    bins = np.cumsum(np.diff(near.times // width, prepend=0) > 0)
-    counts = sparse.csr_array(
-        (np.ones(len(bins), np.float32), near.neurons, offsets(np.bincount(bins))),
-        (bins[-1] + 1, spikes.n_neurons),
-    )
-    counts.sum_duplicates()
-    chance = np.outer(spikes.counts, spikes.counts[members]) * width / spikes.length
-    together = ((counts[:, members].T @ counts).toarray().T - chance) / np.sqrt(chance + 1)
-    companions = together.argmax(axis=1)
-    companions[members] = np.arange(len(members))
-    return companions % _NEURON_FOLDS
 
 
 def _line(prior: Prior, period: float, activity: Activity) -> Line:
@@ -256,7 +225,7 @@ class Alignment:
         prior = fields.prior._replace(low=prior.low, high=prior.high)
         if (fields := _fitted(seen, paths, prior, period)) is None:
             return None
-        prior, folds = prior._replace(width=fields.prior.width), _folds_of_neurons(spikes, fields)
+        prior, folds = prior._replace(width=fields.prior.width), folds_of_neurons(spikes, fields)
         line, n_occurrences = _line(prior, period, activity), len(outline.paths)
         gains = np.interp(line.positions, fields.line.positions, fields.gains)
 

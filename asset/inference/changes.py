@@ -6,10 +6,12 @@ occurrences are shuffled between the groups. Nothing that is chosen here knows t
 
 from collections.abc import Iterable
 from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from asset.backends.cpu.simd import aligned_zeros, if_greater, item, load, sqrt, store
 from asset.core.jit import inline, jit
 from asset.core.ranges import offsets, owners
 from asset.core.threads import check_stopped, spans, thread_map
@@ -22,13 +24,15 @@ SMALLEST_PVALUE = 1 / (_SHUFFLES + 1)
 #: A place is compared if both groups together have so many standard errors of excess there.
 _LEAST_SCORE, _MOST_PLACES = 1.5, 48
 #: Each group's variance leans on that of both as on so many occurrences.
-_COMMON_VARIANCE = np.float32(4)
+_COMMON_VARIANCE = 4
 #: A rate that changes by more than this factor excuses no more.
 _MOST_SCALE = 3.0
 #: A neuron's change of rate leans on that of all neurons as on so many spikes.
 _COMMON_RATE = 10
 _NEARLY_ALL = 0.9
-_NEURONS_PER_TASK = 8
+_NEURONS_PER_TASK, _SHUFFLES_AT_ONCE = 16, 250
+#: The places in one vector, and as many tables of subsets as stay in the cache.
+_LANES, _BYTES_AT_ONCE = 16, 8
 
 
 class Changes(NamedTuple):
@@ -97,57 +101,103 @@ def _add_spikes(trains: Trains, neuron: int, weights: np.ndarray, sums: np.ndarr
             total[place] += row[place]
 
 
+@jit
+def _add_subsets(groups: np.ndarray, rows: np.ndarray, table: np.ndarray, sums: np.ndarray) -> None:
+    """Add to each row of ``sums`` the rows that its bits in ``groups`` choose.
+
+    Eight rows have only 256 subsets, so each byte takes one look at a table.
+    """
+    size = 3 * _LANES
+    for first in range(0, groups.shape[1], len(table)):
+        n_bytes = min(len(table), groups.shape[1] - first)
+        for byte in range(n_bytes):
+            subsets = table[byte]
+            for bit in range(8):
+                row = min(8 * (first + byte) + bit, len(rows) - 1)
+                for at in range(0, size << bit, _LANES):
+                    added = load(rows, row * size + at % size, _LANES)
+                    store(subsets, (size << bit) + at, load(subsets, at, _LANES) + added)
+        for group in range(len(groups)):
+            for at in range(0, size, _LANES):
+                total = load(sums, group * size + at, _LANES)
+                for byte in range(n_bytes):
+                    subset = 256 * byte + item(groups, group * groups.shape[1] + first + byte)
+                    total = total + load(table, subset * size + at, _LANES)
+                store(sums, group * size + at, total)
+
+
+@inline
+def _three_vectors(sums: np.ndarray, row: int) -> tuple[Any, Any, Any]:
+    at = 3 * _LANES * row
+    return (
+        load(sums, at, _LANES),
+        load(sums, at + _LANES, _LANES),
+        load(sums, at + 2 * _LANES, _LANES),
+    )
+
+
+@inline
+def _scatter(count: Any, total: Any, square: Any) -> Any:
+    scatter = square - total * total / count
+    return if_greater(scatter, 0, scatter, 0)
+
+
+@inline
+def _at_least_one(count: Any) -> Any:
+    return if_greater(count, 1, count, 1)
+
+
 @inline
 def _mean_and_variance(count: Any, total: Any, square: Any, common: Any) -> tuple[Any, Any]:
-    one = np.float32(1)
-    count = np.maximum(count, one)
-    scatter = np.maximum(square - total * total / count, one - one) + _COMMON_VARIANCE * common
-    return total / count, scatter / (count - one + _COMMON_VARIANCE) / count
-
-
-@inline
-def _welch(whole: Any, second: Any, common: Any, scale: Any) -> Any:
-    """Welch's t of the second group against ``scale`` times the first.
-
-    ``whole`` and ``second`` are the count, the sum and the sum of squares.
-    """
-    n_first = whole[0] - second[0]
-    early = _mean_and_variance(n_first, whole[1] - second[1], whole[2] - second[2], common)
-    late = _mean_and_variance(second[0], second[1], second[2], common)
-    is_known = np.float32(np.minimum(n_first, second[0]) > np.float32(1.5))
-    return is_known * (late[0] - scale * early[0]) / np.sqrt(scale * scale * early[1] + late[1])
+    scatter = _scatter(count, total, square) + _COMMON_VARIANCE * common
+    return total / count, scatter / (count - 1 + _COMMON_VARIANCE) / count
 
 
 @jit
-def _raise_to_squares(
-    whole: np.ndarray, second: np.ndarray, common: np.ndarray, rows: np.ndarray, out: np.ndarray
+def _differences(
+    whole: np.ndarray, second: np.ndarray, scales: np.ndarray, out: np.ndarray
 ) -> None:
-    """Raise each place's row of ``out`` to the square of its t, in every grouping."""
-    for place in range(len(rows)):
-        counts, totals, squares = second[0, place], second[1, place], second[2, place]
-        both, most = (whole[0, place], whole[1, place], whole[2, place]), out[rows[place]]
-        variance = common[place]
-        for k in range(len(most)):
-            t = _welch(both, (counts[k], totals[k], squares[k]), variance, np.float32(1))
-            most[k] = max(most[k], t * t)
+    """Welch's t of the second group against ``scales`` times the first, by grouping and place.
+
+    ``whole`` and each row of ``second`` hold the counts, the sums and the sums of squares.
+    """
+    (count, total, square), scale = _three_vectors(whole, 0), load(scales, 0, _LANES)
+    common = _scatter(_at_least_one(count), total, square) / _at_least_one(count - 1) + 1e-9
+    for row in range(len(out)):
+        own = _three_vectors(second, row)
+        n_first, n_second = _at_least_one(count - own[0]), _at_least_one(own[0])
+        early = _mean_and_variance(n_first, total - own[1], square - own[2], common)
+        late = _mean_and_variance(n_second, own[1], own[2], common)
+        t = (late[0] - scale * early[0]) / sqrt(scale * scale * early[1] + late[1])
+        store(out, _LANES * row, if_greater(n_first, 1.5, if_greater(n_second, 1.5, t, 0), 0))
 
 
 def _largest_squares(
     groups: np.ndarray, places: list[_Places], common_scale: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Of each neuron's t: in every grouping, and in the true one beyond what scalings remove."""
-    excess = np.vstack([each.excess.T for each in places])
-    is_crossed = np.vstack([each.is_crossed.T for each in places])
+    excess = np.hstack([each.excess for each in places])
+    is_crossed = np.hstack([each.is_crossed for each in places])
     indptr = offsets([each.excess.shape[1] for each in places])
-    columns, rows = np.array([is_crossed, excess, excess**2], np.float32), owners(indptr)
-    count, total, square = whole = columns.sum(axis=2)
-    second = (columns.reshape(whole.size, -1) @ groups.T).reshape(3, len(rows), -1)
-    common = (square - total**2 / count.clip(1)).clip(0) / (count - 1).clip(1) + np.float32(1e-9)
-    null = np.zeros((len(places), len(groups)), np.float32)
-    _raise_to_squares(whole, second, common, rows, null)
-    scales = np.array([(1, common_scale, each.rate_ratio) for each in places])[rows]
-    scales = np.sort(scales.clip(1 / _MOST_SCALE, _MOST_SCALE)).T[[0, -1]]
-    most, least = _welch(whole, second[:, :, 0], common, scales)
+    scales = np.array([(1, common_scale, each.rate_ratio) for each in places])[owners(indptr)]
+    scales = np.sort(scales.clip(1 / _MOST_SCALE, _MOST_SCALE).astype(np.float32))
+    columns = np.stack([is_crossed, excess, excess**2], axis=1, dtype=np.float32)
+    table = aligned_zeros((_BYTES_AT_ONCE, 256, 3, _LANES), np.float32)
+    t, parts = np.empty((len(groups) + 2, _LANES), np.float32), []
+    for first in range(0, len(scales), _LANES):
+        check_stopped()
+        # The last vector is filled up with copies of the last place.
+        own = np.arange(first, first + _LANES).clip(max=len(scales) - 1)
+        block, second = columns.take(own, 2), aligned_zeros((len(groups), 3, _LANES), np.float32)
+        _add_subsets(groups, block, table, second)
+        whole = block.sum(axis=0, dtype=float).astype(np.float32)
+        _differences(whole, second, scales[own, 0], t[:1])
+        _differences(whole, second, scales[own, -1], t[1:2])
+        _differences(whole, second, np.ones(_LANES, np.float32), t[2:])
+        parts.append(t.T.copy())
+    differences = np.vstack(parts)[: len(scales)]
+    most, least = differences[:, :2].T
+    null = np.array([(each**2).max(axis=0) for each in np.split(differences[:, 2:], indptr[1:-1])])
     observed = np.maximum.reduceat(np.clip(0, least, most) ** 2, indptr[:-1])
     return null, np.minimum(observed, null[:, 0])
 
@@ -169,6 +219,15 @@ def _shares_as_high(null: np.ndarray, values: Any) -> Any:
     return 1 - np.sort(null).searchsorted(values * (1 - 1e-4) - 1e-9) / len(null)
 
 
+def _groupings(is_second: np.ndarray, generator: np.random.Generator) -> np.ndarray:
+    """The true one and its shuffles, with a bit for each occurrence."""
+    shuffled = (
+        generator.permuted(np.tile(is_second, (stop - first, 1)), axis=1)
+        for first, stop in spans(_SHUFFLES, _SHUFFLES_AT_ONCE)
+    )
+    return np.vstack([np.packbits(each, -1, "little") for each in chain([is_second], shuffled)])
+
+
 def changes(
     alignment: Alignment, is_second: np.ndarray, neurons: np.ndarray, generator: np.random.Generator
 ) -> Changes:
@@ -176,8 +235,7 @@ def changes(
 
     So the true grouping counts only the difference that none of these scalings would remove.
     """
-    shuffled = generator.permuted(np.tile(is_second, (_SHUFFLES, 1)), axis=1)
-    groups = np.vstack([is_second, shuffled]).astype(np.float32)
+    groups = _groupings(is_second, generator)
     seconds = np.mean([each.seconds.sum(axis=1) for each in alignment.coverages], axis=0)
     rates = (np.bincount(is_second[alignment.owners], minlength=2) + 1) / (
         np.bincount(is_second, seconds, 2) + 1e-12

@@ -8,8 +8,10 @@ from scipy import optimize, special, stats
 
 from asset.core.cycles import wrapped
 from asset.core.ranges import offsets
+from asset.core.spike_times import SpikeTimes
 from asset.inference import changes, members, trains
 from asset.inference.excess import Excess, GaussianKernel, standard_excess
+from asset.inference.folds import _coincidences
 from asset.inference.membership import _log_tail, strongest_peaks
 from asset.inference.trains import Coverage, Trains
 from asset.model.fields import Line
@@ -142,10 +144,10 @@ def test_places_hold_the_excess_of_each_occurrence(fold):
 def test_shuffled_differences_are_those_of_welch():
     """So many occurrences hardly lean on the common variance."""
     rng = np.random.default_rng(0)
-    groups = rng.random((37, 2000)) < 0.4
-    crossed = [rng.random((2000, size)) < 0.8 for size in (1, 19, 3)]
+    groups = rng.random((37, 2003)) < 0.4
+    crossed = [rng.random((2003, size)) < 0.8 for size in (1, 19, 3)]
     places = [changes._Places(rng.normal(size=each.shape) * each, each, 1.0) for each in crossed]
-    null, observed = changes._largest_squares(groups.astype(np.float32), places, 1.0)
+    null, observed = changes._largest_squares(np.packbits(groups, 1, "little"), places, 1.0)
     for found, (excess, is_crossed, _) in zip(null, places, strict=True):
         squares = [
             stats.ttest_ind(x[own & group], x[own & ~group], equal_var=False).statistic ** 2
@@ -155,3 +157,14 @@ def test_shuffled_differences_are_those_of_welch():
         expected = np.reshape(squares, (len(groups), -1)).max(axis=1)
         np.testing.assert_allclose(found, expected, rtol=2e-3, atol=1e-5)
     np.testing.assert_allclose(observed, null[:, 0], rtol=1e-5)
+
+
+@pytest.mark.parametrize("width", [0.003, 0.1, 2.0])
+def test_coincidences_are_products_of_binned_counts(width):
+    """In frames, whose spikes lie on the edges of bins."""
+    rng, chosen = np.random.default_rng(0), np.array([7, 0, 3])
+    times, neurons = np.sort(rng.integers(400, size=900)) / 20, rng.integers(9, size=900)
+    counts = np.zeros((int(20 / width) + 1, 9))
+    np.add.at(counts, ((times // width).astype(int), neurons), 1)
+    spikes = SpikeTimes(times, neurons.astype(np.int32), 9, np.array([0, 20.0]))
+    assert np.array_equal(_coincidences(spikes, chosen, width), counts[:, chosen].T @ counts)

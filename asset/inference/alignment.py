@@ -253,7 +253,7 @@ class Alignment:
 
         coverages, columns = zip(*thread_map(follow, range(folds.max() + 1)), strict=True)
         indices, owners, positions = map(np.concatenate, zip(*columns, strict=True))
-        order = np.argsort(spikes.neurons[indices], kind="stable")
+        order = np.argsort(spikes.neurons[indices].astype(np.uint16), kind="stable")
         indptr = offsets(np.bincount(spikes.neurons[indices], minlength=spikes.n_neurons))
         whole, own = moving(paths)
         travels, seconds = (

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from asset.core.jit import inline, jit
+from asset.core.threads import check_stopped
 from asset.inference.alignment import Alignment
 from asset.inference.excess import FARTHEST
 from asset.inference.membership import StrongestPeaks, strongest_peaks
@@ -104,6 +105,7 @@ def moments(
     """Those of :func:`_add_moments`, by neuron and occurrence."""
     exposure, sums = _Exposure.of(coverage), np.zeros((len(centres), len(coverage.seconds), 3))
     for neuron, own in enumerate(sums):
+        check_stopped()
         _add_moments(exposure, trains, neuron, centres[neuron], windows[neuron], own)
     return sums
 

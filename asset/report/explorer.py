@@ -129,9 +129,8 @@ def _grouped(result: Result, number: int) -> tuple[Pattern, np.ndarray]:
     pattern = choose(result, number)
     assert pattern is not None
     # The links of an SSE may name one spike twice.
-    owners, spikes = np.divmod(
-        np.unique(pattern.spike_occurrences.astype(np.int64) << 32 | pattern.spikes), 1 << 32
-    )
+    keys = np.sort(pattern.spike_occurrences.astype(np.int64) << 32 | pattern.spikes)
+    owners, spikes = np.divmod(keys[np.diff(keys, prepend=-1) > 0], 1 << 32)
     sizes = np.bincount(owners, minlength=len(pattern.onsets))
     return replace(pattern, spikes=spikes, spike_occurrences=owners), sizes
 

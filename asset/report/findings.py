@@ -90,7 +90,8 @@ def explained(result: Result, number: int | None = None) -> str:
     shifts = (axis[:, 0] - spikes.trial_starts)[trials, None]
     spans = np.column_stack([table.onsets, table.stops])[first:stop] + shifts
     seconds = np.diff(intervals.common([intervals.union(spans), intervals.union(axis)])).sum()
-    n_own = len(np.unique(table.spikes[slice(*table.spike_indptr[[first, stop]])]))
+    own = np.sort(table.spikes[slice(*table.spike_indptr[[first, stop]])])
+    n_own = int(np.count_nonzero(np.diff(own, prepend=-1)))
     text = (
         f"The occurrences fill {_share_text(seconds, spikes.trial_edges[-1])} of the time, and "
         f"{_share_text(n_own, len(spikes.listed.times))} of all spikes are their own."

@@ -33,7 +33,8 @@ def _write(columns: dict[str, np.ndarray], file: IO[bytes]) -> None:
     text = io.TextIOWrapper(file, "utf-8-sig", "backslashreplace", newline="")
     writer = csv.writer(text)
     writer.writerow(columns)
-    writer.writerows(zip(*(map(cell, c.tolist()) for c in columns.values()), strict=True))
+    cells = (c.tolist() if c.dtype.kind == "i" else map(cell, c.tolist()) for c in columns.values())
+    writer.writerows(zip(*cells, strict=True))
     text.detach()
 
 

@@ -178,27 +178,27 @@ def _largest_squares(
     """Of each neuron's t: in every grouping, and in the true one beyond what scalings remove."""
     excess = np.hstack([each.excess for each in places])
     is_crossed = np.hstack([each.is_crossed for each in places])
-    indptr = offsets([each.excess.shape[1] for each in places])
-    scales = np.array([(1, common_scale, each.rate_ratio) for each in places])[owners(indptr)]
+    rows = owners(offsets([each.excess.shape[1] for each in places]))
+    scales = np.array([(1, common_scale, each.rate_ratio) for each in places])[rows]
     scales = np.sort(scales.clip(1 / _MOST_SCALE, _MOST_SCALE).astype(np.float32))
     columns = np.stack([is_crossed, excess, excess**2], axis=1, dtype=np.float32)
     table = aligned_zeros((_BYTES_AT_ONCE, 256, 3, _LANES), np.float32)
-    t, parts = np.empty((len(groups) + 2, _LANES), np.float32), []
-    for first in range(0, len(scales), _LANES):
+    second = aligned_zeros((len(groups), 3, _LANES), np.float32)
+    t, extremes = (np.empty((size, _LANES), np.float32) for size in (len(groups), 2))
+    null, observed = np.zeros((len(places), len(groups)), np.float32), np.zeros(len(places))
+    for first in range(0, len(rows), _LANES):
         check_stopped()
         # The last vector is filled up with copies of the last place.
-        own = np.arange(first, first + _LANES).clip(max=len(scales) - 1)
-        block, second = columns.take(own, 2), aligned_zeros((len(groups), 3, _LANES), np.float32)
-        _add_subsets(groups, block, table, second)
+        own = np.arange(first, first + _LANES).clip(max=len(rows) - 1)
+        block, second[:] = columns.take(own, 2), 0
         whole = block.sum(axis=0, dtype=float).astype(np.float32)
-        _differences(whole, second, scales[own, 0], t[:1])
-        _differences(whole, second, scales[own, -1], t[1:2])
-        _differences(whole, second, np.ones(_LANES, np.float32), t[2:])
-        parts.append(t.T.copy())
-    differences = np.vstack(parts)[: len(scales)]
-    most, least = differences[:, :2].T
-    null = np.array([(each**2).max(axis=0) for each in np.split(differences[:, 2:], indptr[1:-1])])
-    observed = np.maximum.reduceat(np.clip(0, least, most) ** 2, indptr[:-1])
+        _add_subsets(groups, block, table, second)
+        _differences(whole, second, np.ones(_LANES, np.float32), t)
+        for row, squares in zip(rows[own], np.square(t, t).T.copy(), strict=True):
+            np.maximum(null[row], squares, out=null[row])
+        _differences(whole, second, scales[own, -1], extremes[:1])
+        _differences(whole, second, scales[own, 0], extremes[1:])
+        np.maximum.at(observed, rows[own], np.clip(0, *extremes) ** 2)
     return null, np.minimum(observed, null[:, 0])
 
 

@@ -6,10 +6,11 @@ anew without each fold. The likelihood is the same if all paths and fields move 
 drifts, and its positions are put back on the clock of the given paths.
 """
 
+import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -19,7 +20,8 @@ from asset.core.cycles import wrapped
 from asset.core.ranges import expand, offsets
 from asset.core.spike_times import SpikeTimes
 from asset.core.threads import thread_map
-from asset.inference.trains import AlignedTrain, Coverage
+from asset.inference.folds import folds_of_neurons
+from asset.inference.trains import Coverage, Trains
 from asset.model.activity import Activity
 from asset.model.decoding import LEAST_COUNT, Likelihood, PathSearch, step_of
 from asset.model.description import own_spikes
@@ -27,7 +29,6 @@ from asset.model.fields import Fields, Folds, Line, Prior, fit_fields, occupancy
 from asset.model.motif import Motif, occurrences
 from asset.model.paths import Paths
 
-_NEURON_FOLDS = 8
 #: Spikes are followed beyond a motif's ends, for this share of its length and so many widths.
 _MARGIN_SHARE, _MARGIN_WIDTHS = 0.3, 5
 _MOST_CELLS = 1024
@@ -105,19 +106,16 @@ def _polished(motif: Motif) -> Paths:
     return paths.moved(lambda x: x - shifts - slopes * (x - middles[paths.owners, None]))
 
 
-def _without(
-    activity: Activity, fields: Fields, is_out: np.ndarray, windows: np.ndarray
-) -> Likelihood | None:
-    """As if these neurons had not been recorded. It holds only in and near the windows."""
-    rest = replace(fields, peaks=fields.peaks.take(~is_out[fields.peaks.neurons]))
-    if len(rest.timed) < 2 or not rest.length:
-        return None
+def _likelihood(
+    activity: Activity, fields: Fields, windows: np.ndarray, is_out: np.ndarray
+) -> Likelihood:
+    """As if the neurons of a mask had not been recorded. It holds only in and near the windows."""
     # The background's level at a spike is read off the spikes within this reach, or a shorter one.
     spikes, line = activity.spikes, fields.line
-    reach = line.size * line.step + LEAST_COUNT * spikes.length / spikes.counts[~is_out].sum()
-    firsts, stops = spikes.times.searchsorted(windows + np.array([-reach, reach])).T
+    reach = line.size * line.step / 4 + LEAST_COUNT * spikes.length / spikes.counts[~is_out].sum()
+    firsts, stops = spikes.times.searchsorted(np.sort((windows + np.array([-reach, reach])).T))
     near = expand(np.maximum(firsts, np.append(0, stops[:-1])), stops)[1]
-    return Likelihood.of(activity.excerpt(near, is_out), rest)
+    return Likelihood.of(activity.excerpt(near, is_out), fields)
 
 
 def _decoded(likelihood: Likelihood, paths: Paths, windows: np.ndarray) -> Paths:
@@ -126,28 +124,6 @@ def _decoded(likelihood: Likelihood, paths: Paths, windows: np.ndarray) -> Paths
     decodings = [search.decoding()]
     (states,) = run_on("auto", path_job(decodings), lambda each: each[0].decode_paths(decodings))
     return _polished(occurrences(search, states))
-
-
-def _folds_of_neurons(spikes: SpikeTimes, fields: Fields) -> np.ndarray:
-    """Members take turns along the motif. Any other goes with the one that it most fires with.
-
-    Otherwise it would follow a path that its companion's spikes have bent.
-    """
-    from scipy import sparse
-
-    main = fields.peaks.main()
-    members = main.neurons[np.lexsort((main.centres, main.is_timed))]
-    bins = np.cumsum(np.diff(spikes.times // (2 * fields.prior.width), prepend=0) > 0)
-    counts = sparse.csc_array(
-        (np.ones(len(bins), np.float32), (bins, spikes.neurons)), (bins[-1] + 1, spikes.n_neurons)
-    )
-    chance = (
-        np.outer(spikes.counts, spikes.counts[members]) * 2 * fields.prior.width / spikes.length
-    )
-    together = ((counts.T @ counts[:, members]).toarray() - chance) / np.sqrt(chance + 1)
-    companions = together.argmax(axis=1)
-    companions[members] = np.arange(len(members))
-    return companions % _NEURON_FOLDS
 
 
 def _line(prior: Prior, period: float, activity: Activity) -> Line:
@@ -244,11 +220,12 @@ class Alignment:
             return None
         windows, cuts = _windows(paths, spikes, prior), _territories(paths)
         # The given paths may be those of a template that no longer fits, so one turn comes first.
-        paths = _decoded(Likelihood.of(seen, fields), paths, windows)
+        used, nobody = np.vstack([windows, paths.times]), np.zeros(spikes.n_neurons, bool)
+        paths = _decoded(_likelihood(seen, fields, used, nobody), paths, windows)
         prior = fields.prior._replace(low=prior.low, high=prior.high)
         if (fields := _fitted(seen, paths, prior, period)) is None:
             return None
-        prior, folds = prior._replace(width=fields.prior.width), _folds_of_neurons(spikes, fields)
+        prior, folds = prior._replace(width=fields.prior.width), folds_of_neurons(spikes, fields)
         line, n_occurrences = _line(prior, period, activity), len(outline.paths)
         gains = np.interp(line.positions, fields.line.positions, fields.gains)
 
@@ -258,10 +235,11 @@ class Alignment:
 
         def follow(fold: int) -> tuple[Coverage, tuple[np.ndarray, ...]]:
             found = paths.take(np.zeros(len(paths), bool))
-            if (likelihood := _without(seen, fields, folds == fold, windows)) is not None:
-                found = _decoded(likelihood, paths, windows)
+            rest = replace(fields, peaks=fields.peaks.take(folds[fields.peaks.neurons] != fold))
+            if len(rest.timed) >= 2 and rest.length:
+                found = _decoded(_likelihood(seen, rest, windows, folds == fold), paths, windows)
                 if len(found) and not period:
-                    found = _with_margins(found, spikes, likelihood.fields.prior, prior)
+                    found = _with_margins(found, spikes, rest.prior, prior)
                     found = found.between(found.positions, *line.positions[[0, -1]])
             found, owners = moving(found)
             indices, segments, positions = found.visits(spikes)
@@ -275,7 +253,7 @@ class Alignment:
 
         coverages, columns = zip(*thread_map(follow, range(folds.max() + 1)), strict=True)
         indices, owners, positions = map(np.concatenate, zip(*columns, strict=True))
-        order = np.argsort(spikes.neurons[indices], kind="stable")
+        order = np.argsort(spikes.neurons[indices].astype(np.uint16), kind="stable")
         indptr = offsets(np.bincount(spikes.neurons[indices], minlength=spikes.n_neurons))
         whole, own = moving(paths)
         travels, seconds = (
@@ -300,10 +278,27 @@ class Alignment:
     def line(self) -> Line:
         return self.coverages[0].line
 
-    def train(self, neuron: int) -> AlignedTrain:
-        own = slice(*self.indptr[neuron : neuron + 2])
-        spikes = self.owners[own], self.positions[own], self.weights[own]
-        return AlignedTrain(self.coverages[self.folds[neuron]], *spikes)
+    def by_neuron(
+        self, measure: Callable[..., Iterable[Any]], neurons: np.ndarray, *columns: np.ndarray
+    ) -> list[Any]:
+        """A value for each of these neurons, measured a fold at a time on all cores.
+
+        ``measure`` gets the fold's coverage, its trains, and their entries in ``columns``.
+        """
+        folds = self.folds[neurons]
+
+        def measure_fold(fold: int) -> Iterable[tuple[int, Any]]:
+            rows = np.flatnonzero(folds == fold)
+            starts, stops = self.indptr[neurons[rows]], self.indptr[neurons[rows] + 1]
+            own = expand(starts, stops)[1]
+            positions = self.positions[own]
+            spikes = self.owners[own], positions, self.line.nearest(positions), self.weights[own]
+            trains = Trains(offsets(stops - starts), *spikes)
+            values = measure(self.coverages[fold], trains, *(each[rows] for each in columns))
+            return zip(rows.tolist(), values, strict=True)
+
+        found = dict(itertools.chain(*thread_map(measure_fold, np.unique(folds))))
+        return [found[row] for row in range(len(neurons))]
 
     def take(self, chosen: np.ndarray) -> "Alignment":
         """The occurrences that a mask chooses."""

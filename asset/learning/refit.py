@@ -265,7 +265,7 @@ class Refitter:
         first, second = (each.motif for each in fitted)
         is_shared = np.isin(second.evidence.spikes, first.evidence.spikes)
         twice = second.likelihood.scores(
-            Evidence(*(each[is_shared] for each in second.evidence)), 0
+            Evidence(*(each[is_shared] for each in second.evidence)), len(second.paths)
         )
         apart = first.gain + second.gain - max(twice.sum(), 0)
         narrowest = min(first.fields.prior.width, second.fields.prior.width)

@@ -7,7 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from asset.backends.templates import MAX_MEMBERS, MAX_SPAN, MIN_SPAN, Scoring, Templates
-from asset.core.jit import brief, jit
+from asset.core.jit import brief
+from asset.core.sums import group_sums
 from asset.core.threads import check_stopped, spans
 from asset.learning import turns
 from asset.templates.evidence import in_even_bins
@@ -30,16 +31,6 @@ _PEAKS_AT_ONCE = 4_000_000
 _OVERHEAD = 30
 
 
-@jit
-def _sum_ranges(values: np.ndarray, bounds: np.ndarray, sums: np.ndarray) -> None:
-    """NumPy's ``reduceat`` would hold the GIL, and widen all values first."""
-    for k in range(len(sums)):
-        total = 0
-        for entry in range(np.uint64(bounds[k]), np.uint64(bounds[k + 1])):
-            total += values[entry]
-        sums[k] = total
-
-
 def windows(grid: Grid, width: int, effort: int, generator: np.random.Generator) -> Templates:
     """Windows of ``width`` bins, drawn with a leaning to those that hold much evidence.
 
@@ -47,8 +38,8 @@ def windows(grid: Grid, width: int, effort: int, generator: np.random.Generator)
     """
     starts = np.arange(-generator.integers(width // 2), grid.evidence.n_bins, width // 2)
     first, stop = grid.positions.searchsorted([starts, starts + width])
-    bounds, halves = np.append(starts.clip(0), grid.evidence.n_bins), np.empty(len(starts))
-    _sum_ranges(grid.evidence.values, grid.evidence.indptr[bounds], halves)
+    bounds = np.append(starts.clip(0), grid.evidence.n_bins)
+    halves = group_sums(grid.evidence.values, grid.evidence.indptr[bounds])
     totals = halves + np.append(halves[1:], 0)
     keys = np.minimum((totals - totals.mean()) / (totals.std() + 1), 3)
     kept = np.flatnonzero(stop - first >= turns.LEAST_MEMBERS)

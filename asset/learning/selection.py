@@ -30,8 +30,12 @@ _LOST, _LOST_OF_WEAKER = 0.12, 0.4
 
 def shares_held(candidate: Candidate, motifs: Sequence[Motif], activity: Activity) -> np.ndarray:
     """Of the spikes that its matches hold beyond chance, the share that each motif explains."""
-    if not motifs:
-        return np.empty(0)
+    shares = np.zeros(len(motifs))
+    sharing = [
+        k for k, each in enumerate(motifs) if each.likelihood.count_shared(candidate.neurons)
+    ]
+    if not sharing:
+        return shares
     paths, neurons = Draft.of(candidate, activity).paths, activity.spikes.neurons
     spikes, _, positions = paths.visits(activity.spikes)
     delays = np.full(len(activity.rates), np.inf)
@@ -43,10 +47,9 @@ def shares_held(candidate: Candidate, motifs: Sequence[Motif], activity: Activit
         counts = np.bincount(neurons[own], activity.weights[own], len(delays))
         return float((counts[candidate.neurons] - chance).clip(0).sum()) + 1e-9
 
-    shares = np.zeros(len(motifs))
-    for number, motif in enumerate(motifs):
-        if motif.likelihood.count_shared(candidate.neurons):
-            shares[number] = 1 - excess(spikes[~motif.explains(spikes)]) / excess(spikes)
+    whole = excess(spikes)
+    for number in sharing:
+        shares[number] = 1 - excess(spikes[~motifs[number].explains(spikes)]) / whole
     return shares
 
 
@@ -66,13 +69,19 @@ def _finer(candidate: Candidate, motifs: Sequence[Motif]) -> list[Motif]:
     return [each for each in motifs if OTHER_SCALE * each.fields.prior.width < candidate.spread]
 
 
-def _sharing(motifs: Sequence[Motif], fixed: Sequence[Motif] = ()) -> list[Motif]:
+def _others(motifs: Sequence[Motif]) -> list[tuple[Motif, list[Motif]]]:
+    return [(each, [*motifs[:k], *motifs[k + 1 :]]) for k, each in enumerate(motifs)]
+
+
+def _sharing(motifs: Sequence[Motif], fixed: Sequence[Motif]) -> list[Motif]:
     """Each with the occurrences that it wins from all others, and from the ``fixed``."""
-    return [each.beside([*motifs[:k], *motifs[k + 1 :], *fixed]) for k, each in enumerate(motifs)]
+    return [each.beside([*others, *fixed]) for each, others in _others(motifs)]
 
 
-def _gain(motifs: Sequence[Motif]) -> float:
-    return sum(each.gain for each in _sharing(motifs))
+def _gains(motifs: Sequence[Motif]) -> list[float]:
+    """Of each, on the occurrences that it wins."""
+    won = (each.gains_beside(others) for each, others in _others(motifs))
+    return [float(gains[is_kept].sum()) for gains, is_kept in won]
 
 
 def _promise(motif: Motif) -> float:
@@ -82,8 +91,8 @@ def _promise(motif: Motif) -> float:
 
 def _is_worth_adding(motif: Motif, others: Sequence[Motif]) -> bool:
     rivals = [each for each in others if each.meets(motif)]
-    with_it = _sharing([*rivals, motif])
-    return sum(each.gain for each in with_it) - _gain(rivals) > _ADDED * with_it[-1].gain
+    with_it = _gains([*rivals, motif])
+    return sum(with_it) - sum(_gains(rivals)) > _ADDED * with_it[-1]
 
 
 def _is_turn_of(fit: Fitted, cycle: Fitted) -> bool:
@@ -244,7 +253,10 @@ class Selection:
             others = [each for each in fits if each is not fit]
             parts = [each for each in passed_over if each.motif.meets(fit.motif)]
             parts = _worth_adding(parts, others) if len(parts) > 1 else []
-            if len(parts) > 1 and (1 - _LOST) * _gain([p.motif for p in parts]) > fit.motif.gain:
+            if (
+                len(parts) > 1
+                and (1 - _LOST) * sum(_gains([p.motif for p in parts])) > fit.motif.gain
+            ):
                 fits = others + parts
                 passed_over = [each for each in passed_over if not any(each is p for p in parts)]
             elif not _is_worth_adding(fit.motif, [each.motif for each in others]):

@@ -12,6 +12,7 @@ from asset.backends.paths import CHUNK, FULL_WEIGHT, RATIO_STEPS, SCORE_STEPS, D
 from asset.core.bisection import first_at_least, first_from
 from asset.core.jit import jit
 from asset.core.ranges import expand, offsets, weighted_quantile
+from asset.core.sums import group_sums
 from asset.core.threads import spans, thread_map
 from asset.model.activity import Activity
 from asset.model.fields import Fields, Folds, Line
@@ -32,7 +33,7 @@ LEAST_COUNT = 16
 RESEMBLANCE, _MOST_ENTRY = 0.35, 12
 #: A piece of time has about so many bins, or so many of the motif's lengths if that is more.
 _PIECE_BINS, _PIECE_LENGTHS = 4096, 3
-_TASK_SPIKES = 100_000
+_TASK_SPIKES, _TASK_CELLS = 100_000, 10_000_000
 
 
 def step_of(activity: Activity, width: float, length: float) -> float:
@@ -247,13 +248,19 @@ class Likelihood:
 
     def scores(self, evidence: Evidence, n_paths: int) -> np.ndarray:
         values = self.activity.weights[evidence.spikes] * evidence.ratios
-        return np.bincount(evidence.owners, values, n_paths)
+        return group_sums(values, evidence.owners.searchsorted(np.arange(n_paths + 1)))
 
     def standing_scores(self, evidence: Evidence, n_paths: int) -> np.ndarray:
         """The most that each path could gain without moving, as an assembly does."""
         indptr, scores = evidence.owners.searchsorted(np.arange(n_paths + 1)), np.zeros(n_paths)
-        spikes = indptr, *self._keys(evidence.spikes), self.activity.weights[evidence.spikes]
-        _stand(spikes, (self.lifts, self.norms), np.empty((2, self.line.size), np.float32), scores)
+        keys = *self._keys(evidence.spikes), self.activity.weights[evidence.spikes]
+
+        def stand(span: tuple[int, int]) -> None:
+            spikes, scratch = (indptr[span[0] :], *keys), np.empty((2, self.line.size), np.float32)
+            _stand(spikes, (self.lifts, self.norms), scratch, scores[slice(*span)])
+
+        cells = len(evidence.spikes) * self.line.size + 1
+        thread_map(stand, spans(n_paths, _TASK_CELLS * n_paths // cells))
         return scores
 
 

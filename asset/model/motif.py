@@ -6,8 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
+from asset.backends.cpu.simd import item, put
 from asset.core.cycles import wrapped
+from asset.core.jit import jit
 from asset.core.ranges import weighted_quantile
+from asset.core.sums import group_sums
 from asset.model.activity import Activity
 from asset.model.decoding import Evidence, Likelihood, PathSearch
 from asset.model.fields import Fields
@@ -25,6 +28,20 @@ _HELD = 0.85
 _USUAL_ORDER, _CHANCE_ORDER, _LEAST_ORDER = 0.3, 2.5, 1 / 6
 #: Motifs whose peaks differ this much in width may run at once in the same neurons.
 OTHER_SCALE = 8
+
+
+@jit
+def _intersect(first: np.ndarray, second: np.ndarray, places: np.ndarray) -> int:
+    """Note in two rows where the common values lie, and give their number. Both ascend."""
+    count = at = 0
+    for k in range(len(first)):
+        while at < len(second) and item(second, at) < item(first, k):
+            at += 1
+        if at < len(second) and item(second, at) == item(first, k):
+            put(places, count, k)
+            put(places, places.shape[1] + count, at)
+            count += 1
+    return count
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +93,10 @@ class Motif:
 
     @cached_property
     def _explained(self) -> np.ndarray:
-        return np.append(self.evidence.spikes[self.evidence.ratios > 0], -1)
+        """A bit for each spike of the recording."""
+        is_explained = np.zeros(len(self.likelihood.activity.weights), bool)
+        is_explained[self.evidence.spikes] = self.evidence.ratios > 0
+        return np.packbits(is_explained, bitorder="little")
 
     def meets(self, other: "Motif") -> bool:
         """Whether the two share neurons and time."""
@@ -87,8 +107,7 @@ class Motif:
 
     def explains(self, spikes: np.ndarray) -> np.ndarray:
         """Whether it finds each of these likelier than the background does."""
-        own = self._explained
-        return own[own[:-1].searchsorted(spikes)] == spikes
+        return self._explained[spikes >> 3] >> (spikes & 7).astype(np.uint8) & 1 > 0
 
     def holds(self, other: "Motif") -> bool:
         """Whether it explains nearly all that the other does, and gains more."""
@@ -112,9 +131,9 @@ class Motif:
     def _shared_with(self, other: "Motif") -> tuple[np.ndarray, np.ndarray]:
         """The places of the spikes that both have, in this evidence and in the other's."""
         spikes, theirs = self.evidence.spikes, other.evidence.spikes
-        at = theirs[:-1].searchsorted(spikes)
-        mine = np.flatnonzero(theirs[at] == spikes) if len(theirs) else at[:0]
-        return mine, at[mine]
+        places = np.empty((2, len(spikes) + 1), np.int64)
+        count = _intersect(spikes, theirs, places)
+        return places[0, :count], places[1, :count]
 
     def _is_displaced(self, other: "Motif", mine: np.ndarray, theirs: np.ndarray) -> bool:
         """Whether it loses most of its score on these spikes once the other's rates are added.
@@ -127,6 +146,8 @@ class Motif:
 
     def take(self, chosen: np.ndarray) -> "Motif":
         """The occurrences that a mask chooses."""
+        if chosen.all():
+            return self
         columns = (each[chosen] for each in (self.scores, self.costs, self.gains))
         parts = self.paths.take(chosen), self.evidence.of_paths(chosen)
         return Motif(self.likelihood, *parts, *columns)
@@ -144,17 +165,21 @@ class Motif:
 
     def beside(self, others: Sequence["Motif"]) -> "Motif":
         """With the occurrences that still pay for their paths."""
+        gains, is_kept = self.gains_beside(others)
+        return replace(self, gains=gains).take(is_kept)
+
+    def gains_beside(self, others: Sequence["Motif"]) -> tuple[np.ndarray, np.ndarray]:
+        """Of each occurrence, and whether it is kept."""
         (spikes, owners, positions, ratios), (_, _, _, low, high) = self.evidence, self.fields.prior
         values, shares = self.likelihood.activity.weights[spikes] * ratios, self.left_by(others)
         # Beyond its first and last peak, a motif may well reach into its neighbour.
         inner = values * ((positions >= low) & (positions <= high))
+        indptr = owners.searchsorted(np.arange(len(self.costs) + 1))
         left, own, whole = (
-            np.bincount(owners, each, len(self.costs))
-            for each in (values * shares, inner * (shares > 0), inner)
+            group_sums(each, indptr) for each in (values * shares, inner * (shares > 0), inner)
         )
         is_paid = (left > self.costs) | (self.is_inner_lap & (own == whole))
-        is_kept = is_paid & (own >= np.minimum(_OWN * whole, whole))
-        return replace(self, gains=left - self.costs).take(is_kept)
+        return left - self.costs, is_paid & (own >= np.minimum(_OWN * whole, whole))
 
 
 def scored(likelihood: Likelihood, paths: Paths, costs: np.ndarray) -> Motif:

@@ -20,7 +20,7 @@ from asset.significance.shares import share_out
 #: A motif with this p-value needs no further evidence, so later searches leave out its spikes.
 _SURE = 1e-8
 #: More fits at once would mostly be of one and the same motif, or wait for the GIL.
-_MOST_FITS = 6
+_MOST_FITS = 3
 
 
 @dataclass(eq=False)

@@ -43,6 +43,9 @@ from asset.search.workers import (
 from asset.version import __version__
 
 MIN_BLOCK_SIDE = 512
+# With so few spikes, more scales at once would only wait for the GIL. Their long kernels still
+# spread over all cores.
+_FEW_SPIKES, _MOST_SMALL_SCALES = 500_000, 4
 # A task should outlast its transfer: a second on one core, a hundredth of one on a GPU.
 _TASK_OPERATIONS, _GPU_TASK_OPERATIONS = 2e10, 2e11
 _LEAST_TASK_BANDS, _LEAST_GPU_BANDS = 6, 2
@@ -222,9 +225,10 @@ class Searcher:
             lambda tested: [each.to_plain() for each in tested],
             lambda stored: [TemplateTest.from_plain(values) for values in stored],
         )
-        return self.run(tasks)
+        are_small = all(len(search.spikes.times) <= _FEW_SPIKES for search in searches)
+        return self.run(tasks, _MOST_SMALL_SCALES if are_small else math.inf)
 
-    def run(self, tasks: Tasks[Value]) -> list[Value]:
+    def run(self, tasks: Tasks[Value], most_threads: float = math.inf) -> list[Value]:
         """The outcome of each: from the checkpoint, from the executor, or from this process."""
         self._progress.begin(sum(tasks.sizes), tasks.label)
         found: dict[int, Value] = {}
@@ -247,7 +251,7 @@ class Searcher:
             thread_map(
                 lambda k: record(k, tasks.work(tasks.items[k], self._backend, self._using)),
                 left,
-                min(at_once, thread_count()),
+                int(min(at_once, most_threads, thread_count())),
             )
         else:
             calls = ((k, (tasks.work, tasks.items[k], self._backend)) for k in left)

@@ -15,8 +15,8 @@ from asset.core.threads import check_stopped, spans
 
 #: The bins of a run. A spike's evidence is five bins wide.
 RUN = 8
-#: Adding a run takes as long as adding so many bins of a row.
-_BINS_PER_RUN = 64
+#: A row is as quick to add as a run for every 60 bins, but pays for its memory only from here on.
+_BINS_PER_RUN = 40
 _LEAST_PADDING, _LANES, _PER_PIECE = 1024, 16, 1 << 24
 
 

@@ -95,14 +95,14 @@ def _score(
     sums = 2 * (margin + RUN)
     sums += -(np.int64(words.ctypes.data) // 2 + sums) & CACHE_LINE // 2 - 1
     bests, listed, most = len(words) - 2 * tile, 3 * len(rows), members.shape[1]
+    for at in range(0, tile if tile < stop - start else stop - start, CHUNK):
+        store(words, sums + at, splat(0, words, CHUNK))
     for at in range(listed):
         put(ints, at, 0)
     for low in range(start, stop, tile):
         high = low + tile if low + tile < stop else stop
         for template in range(len(sizes)):
             for pace in range(len(paces)):
-                for at in range(0, high - low, CHUNK):
-                    store(words, sums + at, splat(0, words, CHUNK))
                 n_rows = 0
                 for k in range(template * most, template * most + item(sizes, template)):
                     neuron, delay = item(members, k), shift(item(delays, k), item(paces, pace))
@@ -129,6 +129,7 @@ def _score(
                     tag, end = pace * _CHUNKS_PER_PACE, first + column
                     while first < end and first < high:
                         score, row = load(words, sums + first - low, CHUNK), 0
+                        store(words, sums + first - low, splat(0, words, CHUNK))
                         while row < n_rows:
                             part, full = splat(0, cells, CHUNK), row + _ROWS_PER_BYTE
                             full = full if full < n_rows else n_rows

@@ -1,22 +1,21 @@
-"""Evidence is put in order of neuron piece by piece."""
-
-from types import SimpleNamespace
+"""Evidence by neuron holds every value at its bin, as runs or as a row."""
 
 import numpy as np
 import pytest
 
-from asset.backends.cpu import by_neuron
-from asset.core.ranges import offsets
+from asset.backends.cpu import by_neuron as module
+from asset.backends.cpu.by_neuron import RUN, by_neuron
+from tests.backends.test_templates import random_evidence, sparse
 
 
-@pytest.mark.parametrize("piece", [1, 37, 10**6])
-def test_any_pieces_give_a_stable_sort(piece, monkeypatch):
-    monkeypatch.setattr(by_neuron, "_ENTRIES_PER_PIECE", piece)
-    fired = np.random.default_rng(0).random((200, 9)) < np.linspace(0.3, 0, 9)
-    bins, neurons = np.nonzero(fired)
-    found = by_neuron._sorted(
-        SimpleNamespace(indptr=offsets(fired.sum(1)), neurons=neurons.astype("u2"), n_neurons=9)
-    )
-    order = np.argsort(neurons, kind="stable")
-    for got, expected in zip(found, (offsets(fired.sum(0)), bins[order], order), strict=True):
-        np.testing.assert_array_equal(got, expected)
+@pytest.mark.parametrize("piece", [1, 100, 10**6])
+def test_any_pieces_give_all_of_the_evidence(piece, monkeypatch):
+    monkeypatch.setattr(module, "_PER_PIECE", piece)
+    dense = random_evidence(np.random.default_rng(0), 500, 60, np.geomspace(0.0005, 1, 60))
+    indptr, starts, rows, cells = by_neuron(sparse(dense), 50)
+    assert 10 < np.count_nonzero(rows) < 50
+    for neuron, expected in enumerate(np.pad(dense.T, [(0, 0), (50, 50)])):
+        found = cells[rows[neuron] - 50 :][:600] if rows[neuron] else np.zeros(600)
+        for run in range(*indptr[neuron : neuron + 2]):
+            found[50 + starts[run] :][:RUN] += cells[RUN * run :][:RUN]
+        np.testing.assert_array_equal(found, expected)

@@ -2,7 +2,6 @@
 
 import threading
 import weakref
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -68,12 +67,12 @@ def _scatter(values: np.ndarray, places: np.ndarray, cells: np.ndarray) -> None:
         put(cells, item(places, entry), item(values, entry))
 
 
-@dataclass(eq=False)
 class _Layout:
     """Where the entries go. It serves any values, and keeps the cells of the latest."""
 
-    lock: threading.Lock = field(default_factory=threading.Lock)
-    padding: int = 0
+    def __init__(self) -> None:
+        self.lock, self.padding = threading.Lock(), 0
+        self._values: np.ndarray | None = None
 
     def plan(self, evidence: Evidence, padding: int) -> None:
         neurons, n_bins, n = evidence.neurons, evidence.n_bins, evidence.n_neurons

@@ -4,6 +4,8 @@ A member that seldom fires adds its short runs of evidence to the tile's sums. T
 rows, in registers.
 """
 
+from typing import Any
+
 import numpy as np
 
 from asset.backends import templates
@@ -85,7 +87,7 @@ def _score(
     ints: np.ndarray,
     peaks: np.ndarray,
 ) -> None:
-    """The last four are scratch, and the result.
+    """``words``, ``keys`` and ``ints`` are scratch.
 
     ``words`` has the sums, with slack for the runs that reach beyond the tile; then for each lane
     of each column, which is a span or a chunk, the best score and a tag with its pace and chunk.
@@ -93,7 +95,8 @@ def _score(
     """
     (indptr, starts, rows, cells), column = evidence, span if span > CHUNK else CHUNK
     sums = 2 * (margin + RUN)
-    sums += -(np.int64(words.ctypes.data) // 2 + sums) & CACHE_LINE // 2 - 1
+    address: Any = np.int64(words.ctypes.data)
+    sums += -(address // 2 + sums) & CACHE_LINE // 2 - 1  # so that no load straddles two lines
     bests, listed, most = len(words) - 2 * tile, 3 * len(rows), members.shape[1]
     for at in range(0, tile if tile < stop - start else stop - start, CHUNK):
         store(words, sums + at, splat(0, words, CHUNK))

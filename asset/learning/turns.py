@@ -332,9 +332,16 @@ def _rate(
     n_matches: np.ndarray,
     n_members: float,
     n_places: float,
+    costs: np.ndarray,
     ranked: np.ndarray,
     gains: np.ndarray,
 ) -> None:
+    """``costs`` gets that of each member, and then that of each number of matches."""
+    for k in range(len(ranked)):
+        put(costs, k, max(math.log(n_members / (k + 1)), 1.0))
+    put(costs, len(ranked), 0.0)
+    for k in range(len(ranked) + 1, len(costs)):
+        put(costs, k, item(costs, k - 1) + max(math.log(n_places / (k - len(ranked))), 1.0))
     for row in range(len(gains)):
         size, gain = 0, 0.0
         for k in range(row * len(ranked), (row + 1) * len(ranked)):
@@ -347,19 +354,16 @@ def _rate(
                     place -= 1
                 put(ranked, place, deviance)
         for k in range(size):
-            gain += max(item(ranked, k) - max(math.log(n_members / (k + 1)), 1.0), 0.0)
-        for k in range(item(n_matches, row)):
-            gain -= max(math.log(n_places / (k + 1)), 1.0)
-        put(gains, row, gain)
+            gain += max(item(ranked, k) - item(costs, k), 0.0)
+        put(gains, row, gain - item(costs, len(ranked) + item(n_matches, row)))
 
 
 def gains(
     grid: Grid, deviances: np.ndarray, radius: int, n_matches: np.ndarray, n_paces: int
 ) -> np.ndarray:
     """What each fitted template explains, less the log of the ways to choose its parts."""
-    options, net = (
-        (count_members(grid, radius), count_places(grid, n_paces)),
-        np.empty(len(n_matches)),
-    )
-    _rate(np.ascontiguousarray(deviances), n_matches, *options, np.empty(deviances.shape[1]), net)
+    options = count_members(grid, radius), count_places(grid, n_paces)
+    costs = np.empty(deviances.shape[1] + int(n_matches.max()) + 1)
+    ranked, net = np.empty(deviances.shape[1]), np.empty(len(n_matches))
+    _rate(np.ascontiguousarray(deviances), n_matches, *options, costs, ranked, net)
     return net

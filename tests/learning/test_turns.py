@@ -66,6 +66,22 @@ def test_the_members_are_those_with_the_best_totals_along_the_matches(n_neurons,
     np.testing.assert_allclose(found[1][0], np.append(expected[:size], [0] * (len(neurons) - size)))
 
 
+@pytest.mark.parametrize("rate", [1, 60])
+def test_many_templates_at_once_are_fitted_as_each_alone(rate):
+    rng = np.random.default_rng(rate)
+    grid = grid_with_sequence(rng, 40, rate)
+    n_bins, counts = grid.evidence.n_bins, rng.integers(1, 30, 20, np.int32)
+    bins = rng.integers(0, n_bins, (20, 30), np.int32)
+    bins[:4, 0] = 0, 3, n_bins - 1, n_bins - 9
+    paces = rng.choice(np.array([-UNIT_PACE, UNIT_PACE, 900], np.int32), bins.shape)
+    together, deviances = turns.refit(grid, turns.Matches(bins, paces, bins, counts), 60, -3.0, 20)
+    for k, count in enumerate(counts):
+        own = matches_of(bins[k, :count], paces[k, :count], bins[k, :count])
+        alone, expected = turns.refit(grid, own, 60, -3.0, 20)
+        for first, second in zip((*together, deviances), (*alone, expected), strict=True):
+            np.testing.assert_array_equal(first[k], second[0])
+
+
 def test_a_gain_is_the_deviance_less_the_cost_of_each_choice():
     rng = np.random.default_rng(0)
     grid, counts = grid_with_sequence(rng, 30, 1), np.array([0, 3, 5000], np.int32)

@@ -1,6 +1,7 @@
 """Each library that holds arrays on a device, used as its users do."""
 
 import contextlib
+import gc
 import importlib
 import threading
 
@@ -140,6 +141,8 @@ class Pycuda(Library):
         self.context = self.driver.Device(0).make_context()
 
     def close(self):
+        # A caught error holds the test's arrays in a cycle, which only this thread may free.
+        gc.collect()
         self.context.pop()
 
     @contextlib.contextmanager

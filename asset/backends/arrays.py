@@ -31,7 +31,7 @@ def _driver_in(context: Any, device: "Device") -> "Driver":
     """For a context that the user has made, and may destroy before the process ends."""
     from asset.backends.gpu.driver import Driver
 
-    return Driver(device.within(context), close_at_exit=False)
+    return Driver(device.within(context), owns_context=False)
 
 
 class DeviceArray(abc.ABC):

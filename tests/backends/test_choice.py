@@ -19,7 +19,6 @@ def machine(monkeypatch):
     for name in "ASSET_BACKEND", "ELEPHANT_USE_CUDA", "ELEPHANT_USE_OPENCL":
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setattr(choice, "_state", choice._State())
-    monkeypatch.setattr("asset.backends.gpu.driver.atexit.register", lambda *args: None)
     devices = {}
     for api in choice.GPU_APIS:
         devices[api] = [

@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -159,6 +160,20 @@ def test_bad_shapes_and_rows_are_named_as_on_the_host(library, monkeypatch):
         expected = message_of(asset.joint_survival, u, n)
         for counts in n, library.put(np.array(n)):
             assert message_of(asset.joint_survival, library.put(u), counts) == expected
+
+
+def test_no_cycle_leaves_an_array_to_the_collector_of_another_thread(library):
+    joint(library.put(PMAT))
+    gc.disable()
+    try:
+        given = library.put(PMAT)
+        arrays = [weakref.ref(each) for each in (given, joint(given))]
+        with contextlib.suppress(ValueError):
+            joint(given, backend="cpu")
+        del given
+        assert [each() for each in arrays] == [None, None]
+    finally:
+        gc.enable()
 
 
 def test_the_backend_must_agree(library, monkeypatch):

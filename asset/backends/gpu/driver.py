@@ -138,15 +138,17 @@ def _close(device: Device, process_id: int, kept: tuple[Any, ...]) -> None:
 class Driver:
     """A device with its compiled programs and idle lanes."""
 
-    def __init__(self, device: Device, close_at_exit: bool = True) -> None:
+    def __init__(self, device: Device, owns_context: bool = True) -> None:
         self.device = device
         self._programs: dict[Program, dict[str, Kernel]] = {}
         self._idle: list[Lane] = []
         self._lanes: list[Lane] = []
         self._compiling = threading.Lock()
         self._turns, self._working = threading.Condition(), 0
-        kept = self._idle, self._lanes, self._programs
-        weakref.finalize(self, _close, device, os.getpid(), kept).atexit = close_at_exit
+        # A user's context may have been destroyed by then, and making that current would crash.
+        if owns_context:
+            kept = self._idle, self._lanes, self._programs
+            weakref.finalize(self, _close, device, os.getpid(), kept)
 
     @property
     def launch_operations(self) -> float:

@@ -13,7 +13,7 @@ from asset.matches.plan import Plan
 from asset.matches.stretch import Found, Stretch
 from asset.matches.stretches import stretches_of
 from asset.search.checkpoint import digest
-from asset.search.searcher import Searcher
+from asset.search.searcher import MOST_SMALL_TASKS, Searcher
 from asset.search.workers import Tasks, search_stretch
 from asset.significance.shuffles import is_in_doubt
 
@@ -47,7 +47,7 @@ def _run(searcher: Searcher, parts: Sequence[Sequence[Stretch]]) -> list[Found]:
         Found.to_plain,
         Found.from_plain,
     )
-    outcomes = iter(searcher.run(tasks) if stretches else [])
+    outcomes = iter(searcher.run(tasks, MOST_SMALL_TASKS) if stretches else [])
     return [Found.joined([next(outcomes) for _ in part]) for part in parts]
 
 

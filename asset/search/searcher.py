@@ -43,9 +43,10 @@ from asset.search.workers import (
 from asset.version import __version__
 
 MIN_BLOCK_SIDE = 512
-# With so few spikes, more scales at once would only wait for the GIL. Their long kernels still
-# spread over all cores.
-_FEW_SPIKES, _MOST_SMALL_SCALES = 500_000, 4
+#: More tasks at once that are small would only wait for the GIL. Their long kernels still spread
+#: over all cores.
+MOST_SMALL_TASKS = 4
+_FEW_SPIKES = 500_000
 # A task should outlast its transfer: a second on one core, a hundredth of one on a GPU.
 _TASK_OPERATIONS, _GPU_TASK_OPERATIONS = 2e10, 2e11
 _LEAST_TASK_BANDS, _LEAST_GPU_BANDS = 6, 2
@@ -226,7 +227,7 @@ class Searcher:
             lambda stored: [TemplateTest.from_plain(values) for values in stored],
         )
         are_small = all(len(search.spikes.times) <= _FEW_SPIKES for search in searches)
-        return self.run(tasks, _MOST_SMALL_SCALES if are_small else math.inf)
+        return self.run(tasks, MOST_SMALL_TASKS if are_small else math.inf)
 
     def run(self, tasks: Tasks[Value], most_threads: float = math.inf) -> list[Value]:
         """The outcome of each: from the checkpoint, from the executor, or from this process."""

@@ -62,7 +62,7 @@ def _backends(workload: Workload, slow: bool) -> list[str]:
 
 
 def defaults(slow: bool) -> None:
-    """detect with no setting. Targets: an hour in 10 s on CUDA, the 24 minutes in 30 s on a CPU."""
+    """detect with no setting. Targets: an hour in 180 s on 2 cores, and in 5 s on CUDA."""
     for name, (workload, _, _) in CASES.items():
         for backend in _backends(workload, slow):
             seconds, counts, peak = in_fresh_process(_timed, name, backend)
@@ -93,7 +93,7 @@ def _timed_real(name: str, backend: str) -> str:
 
 
 def real(slow: bool) -> None:
-    """detect on real recordings, and what follows. Targets on 2 cores: 8, 4, -, 15 and 300 s."""
+    """detect, and what follows. Targets: 8, 4, -, 15, 300 s on 2 cores; 1.5, 1, -, 2, 15 on CUDA"""
     for name, (_, is_long) in REAL.items():
         for backend in ["cpu"] * (slow or not is_long) + gpus():
             print(in_fresh_process(_timed_real, name, backend), flush=True)

@@ -38,7 +38,7 @@ def _time(what: str, planted: int, *given: Any, **settings: Any) -> None:
 
 
 def matching(slow: bool) -> None:
-    """match with p-values. Targets for the hour: 10 s on 2 cores, 1 s on a GPU."""
+    """match with p-values. Targets for the hour: 3 s on 2 cores, 0.5 s on a GPU."""
     for seconds in 360, 3600:
         what = f"10 templates, {seconds} s of hour"
         _time(what, seconds // 6, *ten_templates(seconds), speeds=SPEEDS)

@@ -1,8 +1,11 @@
 """Positions in a cycle."""
 
-import numpy as np
+from typing import Any
+
+from asset.core.jit import inline
 
 
-def wrapped(lags: np.ndarray, period: float) -> np.ndarray:
+@inline
+def wrapped(lags: Any, period: float) -> Any:
     """The shorter way round. A period of 0 is no cycle, and leaves them as they are."""
     return (lags + period / 2) % period - period / 2 if period else lags

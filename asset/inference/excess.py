@@ -11,12 +11,11 @@ from asset.core.jit import jit
 from asset.core.ranges import offsets
 from asset.inference.trains import Coverage, Trains, end_of_occurrence, offsets_from
 from asset.model.fields import Line
+from asset.model.peaks import FARTHEST
 
 #: Fields are sought with Gaussian kernels of these multiples of the motif's usual width,
 #: of which none but the first is wider than the second share of all positions.
 _KERNELS, _WIDEST = (1.2, 3.0, 7.5), 1 / 8
-#: Beyond so many widths, a Gaussian is lost in rounding.
-FARTHEST = 9
 
 
 class Gaussians(NamedTuple):

@@ -5,6 +5,7 @@ import numpy as np
 from asset.core.jit import jit
 from asset.core.spike_times import SpikeTimes
 from asset.model.fields import Fields
+from asset.templates.template import member_numbers
 
 _NEURON_FOLDS = 8
 _PAIRS_AT_ONCE = 50_000_000
@@ -22,7 +23,7 @@ def _add_pairs(
     """Count the pairs of spikes in one bin, by member and neuron. Returns where to go on."""
     (times, neurons), counts, active, n_pairs = spikes, scratch[0], scratch[1], 0
     while start < len(times) and n_pairs < _PAIRS_AT_ONCE:
-        if rows[neurons[start]] < 0:
+        if rows[neurons[start]] == len(pairs):
             start += 1
             continue
         number, n_active = times[start] // width, 0
@@ -35,7 +36,7 @@ def _add_pairs(
             n_active += counts[neuron] == 0
             counts[neuron], start = counts[neuron] + 1, start + 1
         for member in active[:n_active]:
-            if rows[member] >= 0:
+            if rows[member] < len(pairs):
                 row, count, n_pairs = pairs[rows[member]], counts[member], n_pairs + n_active
                 for other in active[:n_active]:
                     row[other] += count * counts[other]
@@ -46,8 +47,8 @@ def _add_pairs(
 
 def _coincidences(spikes: SpikeTimes, members: np.ndarray, width: float) -> np.ndarray:
     """By member and neuron, the pairs of their spikes that share a bin of this width."""
-    rows, pairs = np.full(spikes.n_neurons, -1), np.zeros((len(members), spikes.n_neurons))
-    rows[members] = np.arange(len(members))
+    rows = member_numbers(members, spikes.n_neurons)
+    pairs = np.zeros((len(members), spikes.n_neurons))
     start, scratch = 0, np.zeros((2, spikes.n_neurons + 1), np.uint32)
     while start < len(spikes.times):
         start = _add_pairs((spikes.times, spikes.neurons), start, width, rows, scratch, pairs)

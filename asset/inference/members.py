@@ -9,12 +9,13 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from asset.core.jit import inline, jit
+from asset.core.sorting import sort_in_place
 from asset.core.threads import check_stopped
 from asset.inference.alignment import Alignment
-from asset.inference.excess import FARTHEST
 from asset.inference.membership import StrongestPeaks, strongest_peaks
 from asset.inference.trains import Coverage, Trains, end_of_occurrence, offsets_from
 from asset.model.fields import Line
+from asset.model.peaks import FARTHEST
 from asset.significance.shuffles import qvalues
 
 #: The chance that an interval misses, on each side.
@@ -156,24 +157,11 @@ def _exposure_until(exposure: _Exposure, occurrence: int, position: float) -> fl
 
 
 @inline
-def _sort(values: np.ndarray) -> None:
-    """Shell's method. Numba's own allocates, and takes seconds to compile."""
-    gap = len(values)
-    while gap > 1:
-        gap = (gap + 1) // 3
-        for k in range(gap, len(values)):
-            value, at = values[k], k
-            while at >= gap and values[at - gap] > value:
-                values[at], at = values[at - gap], at - gap
-            values[at] = value
-
-
-@inline
 def _chance_of_silence(places: np.ndarray, size: float, ring: float) -> float:
     """That a stretch of this size, anywhere on a ring, holds none of these places."""
     if not len(places):
         return 1.0
-    _sort(places)
+    sort_in_place(places)
     free, previous = 0.0, places[-1] - ring
     for place in places:
         free, previous = free + max(place - previous - size, 0.0), place

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from asset.core.cycles import wrapped
 from asset.core.jit import inline
 from asset.core.ranges import owners
 from asset.core.threads import spans, thread_map
@@ -18,11 +19,7 @@ _CELLS_PER_TASK, _SPIKES_PER_TASK = 4_000_000, 200_000
 @inline
 def offsets_from(line: Line, positions: Any, centres: Any) -> Any:
     """How far positions lie after centres; in a cycle, the shorter way round."""
-    if not line.is_cycle:
-        return positions - centres
-    period = line.size * line.step
-    lags = positions - centres + period / 2
-    return lags - period * np.floor(lags / period) - period / 2
+    return wrapped(positions - centres, line.size * line.step * line.is_cycle)
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,6 +21,7 @@ from asset.backends.templates import (
     Templates,
 )
 from asset.core.jit import brief, inline, jit
+from asset.core.sorting import sort_in_place
 from asset.core.threads import spans, thread_map
 from asset.templates.grid import Grid
 
@@ -346,15 +347,11 @@ def _rate(
         size, gain = 0, 0.0
         for k in range(row * len(ranked), (row + 1) * len(ranked)):
             # No member costs less than a nat.
-            deviance = item(deviances, k)
-            if deviance > 1:
-                place, size = size, size + 1
-                while place and item(ranked, place - 1) < deviance:
-                    put(ranked, place, item(ranked, place - 1))
-                    place -= 1
-                put(ranked, place, deviance)
+            put(ranked, size, item(deviances, k))
+            size += item(deviances, k) > 1
+        sort_in_place(ranked[:size])
         for k in range(size):
-            gain += max(item(ranked, k) - item(costs, k), 0.0)
+            gain += max(item(ranked, size - 1 - k) - item(costs, k), 0.0)
         put(gains, row, gain - item(costs, len(ranked) + item(n_matches, row)))
 
 

@@ -101,7 +101,7 @@ def _best_spikes(ratios: np.ndarray, indptr: np.ndarray, out: np.ndarray) -> Non
 def _played(paths: Paths, likelihood: Likelihood) -> Paths:
     """Without what a path runs on for nothing, to reach an end of the template."""
     evidence, ends = likelihood.evidence(paths), np.full((len(paths), 2), -1)
-    _best_spikes(evidence.ratios, evidence.owners.searchsorted(np.arange(len(paths) + 1)), ends)
+    _best_spikes(evidence.ratios, evidence.indptr(len(paths)), ends)
     times = np.append(likelihood.activity.spikes.times[evidence.spikes], 0)[ends]
     times += np.array([-0.5, 0.5]) * likelihood.line.step
     times = np.where(ends < 0, paths.ends(paths.times), times)

@@ -50,6 +50,10 @@ class Evidence(NamedTuple):
     positions: np.ndarray
     ratios: np.ndarray
 
+    def indptr(self, n_paths: int) -> np.ndarray:
+        """Where each path's spikes start, and where the last one's end."""
+        return self.owners.searchsorted(np.arange(n_paths + 1))
+
     def of_paths(self, chosen: np.ndarray) -> "Evidence":
         """For the paths that a mask chooses."""
         renumbered = self._replace(owners=(np.cumsum(chosen) - 1)[self.owners])
@@ -248,11 +252,11 @@ class Likelihood:
 
     def scores(self, evidence: Evidence, n_paths: int) -> np.ndarray:
         values = self.activity.weights[evidence.spikes] * evidence.ratios
-        return group_sums(values, evidence.owners.searchsorted(np.arange(n_paths + 1)))
+        return group_sums(values, evidence.indptr(n_paths))
 
     def standing_scores(self, evidence: Evidence, n_paths: int) -> np.ndarray:
         """The most that each path could gain without moving, as an assembly does."""
-        indptr, scores = evidence.owners.searchsorted(np.arange(n_paths + 1)), np.zeros(n_paths)
+        indptr, scores = evidence.indptr(n_paths), np.zeros(n_paths)
         keys = *self._keys(evidence.spikes), self.activity.weights[evidence.spikes]
 
         def stand(span: tuple[int, int]) -> None:

@@ -44,10 +44,7 @@ def _find_nearest(
     for k in range(len(neurons)):
         least, near[k] = _REACH, -1
         for peak in range(indptr[neurons[k]], indptr[neurons[k] + 1]):
-            error = positions[k] - centres[peak]
-            distance = (
-                abs(error - period * np.rint(error / period) if period else error) / widths[peak]
-            )
+            distance = abs(wrapped(positions[k] - centres[peak], period)) / widths[peak]
             if distance < least:
                 least, near[k] = distance, peak
 

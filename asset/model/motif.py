@@ -170,11 +170,11 @@ class Motif:
 
     def gains_beside(self, others: Sequence["Motif"]) -> tuple[np.ndarray, np.ndarray]:
         """Of each occurrence, and whether it is kept."""
-        (spikes, owners, positions, ratios), (_, _, _, low, high) = self.evidence, self.fields.prior
+        (spikes, _, positions, ratios), (_, _, _, low, high) = self.evidence, self.fields.prior
         values, shares = self.likelihood.activity.weights[spikes] * ratios, self.left_by(others)
         # Beyond its first and last peak, a motif may well reach into its neighbour.
         inner = values * ((positions >= low) & (positions <= high))
-        indptr = owners.searchsorted(np.arange(len(self.costs) + 1))
+        indptr = self.evidence.indptr(len(self.costs))
         left, own, whole = (
             group_sums(each, indptr) for each in (values * shares, inner * (shares > 0), inner)
         )
@@ -217,7 +217,7 @@ def _cut_at_pauses(motif: Motif) -> Paths:
     times, ends = paths.ends(paths.times), paths.ends(paths.positions) * ways[:, None]
     is_pair = (times[1:, 0] - times[:-1, 1] < motif.fields.length) & (ways[1:] == ways[:-1])
     is_pair &= ends[:-1, 1] - ends[1:, 0] > _NEARLY * motif.fields.length
-    indptr, far = owners.searchsorted(np.arange(len(paths) + 1)), np.abs(paths.positions).max() + 1
+    indptr, far = motif.evidence.indptr(len(paths)), np.abs(paths.positions).max() + 1
     bounds = np.full(ends.shape, [-far, far])
     for k in np.flatnonzero(is_pair):
         own = indptr[k] + np.argsort(ways[k] * positions[indptr[k] : indptr[k + 2]])

@@ -15,6 +15,8 @@ from asset.core.jit import inline, jit
 NEURON, CENTRE, WIDTH, MASS, DEVIANCE, COST, HELD_OUT, DISPERSION, N_COLUMNS = range(9)
 #: A peak reaches this many widths from its centre.
 REACH = 3.5
+#: Beyond so many widths, a Gaussian is lost in rounding.
+FARTHEST = 9
 #: The prior precision of the logarithm of a width, about the usual one.
 _WIDTH_PRECISION = 3.0
 #: Choosing a peak costs at least so many nats. A box may fall short of that by the second.

@@ -198,13 +198,10 @@ class Searcher:
             side = min(side, max(raster.n_bins / _LEAST_GPU_BANDS, side / 4))
         return max(math.ceil(min(side, raster.n_bins / len(backends))), MIN_BLOCK_SIDE)
 
-    def _run_here(self, job: Job, work: Callable[[Backend], Value]) -> Value:
-        """For the few motifs that the caller itself fits. With an executor it needs no GPU."""
-        name = self._backend if self._executor is None else "cpu"
-        return run_on(name, job, lambda on: work(self._using(on)[0]))
-
     def decode_paths(self, decodings: Sequence[Decoding]) -> list[np.ndarray]:
-        return self._run_here(path_job(decodings), lambda backend: backend.decode_paths(decodings))
+        """For the few motifs that the caller itself fits. With an executor it needs no GPU."""
+        name, job = self._backend if self._executor is None else "cpu", path_job(decodings)
+        return run_on(name, job, lambda on: self._using(on)[0].decode_paths(decodings))
 
     def _using(self, backends: Sequence[Backend]) -> Sequence[Backend]:
         self._used.update(backends)

@@ -10,10 +10,12 @@ import math
 
 import numpy as np
 
+from asset.core.cycles import wrapped
 from asset.core.jit import jit
 from asset.core.threads import spans, thread_map
 from asset.model.fields import Peaks
 from asset.model.motif import Motif
+from asset.model.peaks import FARTHEST
 
 #: The scatter between occurrences is taken into account from so many on.
 _LEAST_SAMPLE = 5
@@ -22,8 +24,6 @@ _CUTS = np.linspace(0.25, 0.75, 7)
 #: The share of its score that a motif may gain without moving, unless the standard deviation of
 #: its peaks is so many of their widths.
 _MOST_STANDING, _LEAST_SCATTER = 2 / 3, 1.5
-#: Beyond so many widths from a peak, a spike counts less than rounding does.
-_FARTHEST = 9
 _TASK_SPIKES = 100_000
 
 
@@ -99,12 +99,9 @@ def _add_contrasts(
         for pair in range(indptr[keys[k]], indptr[keys[k] + 1]):
             value, is_passed = 0.0, True
             for side in range(2):
-                lag = positions[k] - pairs[pair, side]
-                distance = (lag - period * np.rint(lag / period) if period else lag) / pairs[
-                    pair, 2
-                ]
+                distance = wrapped(positions[k] - pairs[pair, side], period) / pairs[pair, 2]
                 is_passed &= low <= pairs[pair, side] <= high
-                if abs(distance) < _FARTHEST:
+                if abs(distance) < FARTHEST:
                     value += (1 - 2 * side) * math.exp(-0.5 * distance**2)
             if value and is_passed:
                 value, quarter = value * pairs[pair, 3] * weights[k], int(pairs[pair, 4])

@@ -173,8 +173,5 @@ def score_templates(scoring: Scoring) -> np.ndarray:
         scratch = _LANES, words, np.empty(CHUNK, np.uint32), ints
         _score(evidence, *batch, scoring.paces, *piece, tile, margin, scoring.span, *scratch, peaks)
 
-    if step >= n_bins:
-        score((0, n_bins))
-    else:
-        thread_map(score, spans(n_bins, step), useful_threads(additions / 4))
+    thread_map(score, spans(n_bins, step), useful_threads(additions / 4))
     return peaks

@@ -62,7 +62,7 @@ def _backends(workload: Workload, slow: bool) -> list[str]:
 
 
 def defaults(slow: bool) -> None:
-    """detect with no setting. Targets: an hour in 180 s on 2 cores, and in 5 s on CUDA."""
+    """detect. Targets: an hour in 180 s on 2 cores and 5 s on CUDA, the 24 minutes in 30 s."""
     for name, (workload, _, _) in CASES.items():
         for backend in _backends(workload, slow):
             seconds, counts, peak = in_fresh_process(_timed, name, backend)
